@@ -1,0 +1,1 @@
+"""Fast, accurate scikit-learn neural networks on PyTorch."""
