@@ -1,1 +1,5 @@
 """Fast, accurate scikit-learn neural networks on PyTorch."""
+
+from .estimators import MLPClassifier, MLPRegressor, from_sklearn
+
+__all__ = ["MLPClassifier", "MLPRegressor", "from_sklearn"]

@@ -19,8 +19,7 @@ _ESTIMATORS: dict[str, type] = {}
 class SavedModelMixin(BaseEstimator):
     """Saves an estimator as its parameters plus whatever `_export_fit` returns.
 
-    A pickle leaves out public fitted attributes and those in ``_fit_attributes``:
-    `_import_fit` must set them again.
+    A pickle leaves out the attributes in ``_fit_attributes``: `_import_fit` sets them again.
     """
 
     _fit_attributes: tuple[str, ...] = ()
@@ -74,10 +73,10 @@ class SavedModelMixin(BaseEstimator):
         fit = from_tree(from_tensors(content, code, _ESTIMATORS))
 
         loaded = object.__new__(type(self))
-        vars(loaded).update(self._unfitted_attributes() | fit.pop("params"))
+        loaded.__dict__.update(self._unfitted_attributes() | fit.pop("params"))
         if fit:
             loaded._import_fit(fit)
-        self.__dict__ = vars(loaded)
+        self.__dict__ = loaded.__dict__
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -89,7 +88,7 @@ class SavedModelMixin(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         _check_format(state["format"])
-        vars(self).update(state["attributes"])
+        self.__dict__.update(state["attributes"])
         if state["fit"]:
             self._import_fit(from_tree(state["fit"]))
 
@@ -103,9 +102,7 @@ class SavedModelMixin(BaseEstimator):
     def _unfitted_attributes(self) -> dict[str, Any]:
         """Parameters, callbacks, metadata requests and whatever the user has attached."""
         return {
-            name: value
-            for name, value in vars(self).items()
-            if not name.endswith("_") and name not in self._fit_attributes
+            name: value for name, value in vars(self).items() if name not in self._fit_attributes
         }
 
     @classmethod

@@ -72,7 +72,7 @@ def from_tensors(node: Any, code: Mapping[str, Any], estimators: Mapping[str, ty
 
 def code_in(values: Any) -> dict[str, Any]:
     """The functions and classes among some parameter values, by their saved names."""
-    found = {}
+    found: dict[str, Any] = {}
     for value in values:
         if isinstance(value, partial):
             found |= code_in([value.func, *value.args, *value.keywords.values()])

@@ -1,0 +1,1 @@
+"""Users' columns and targets to and from the numbers that a network sees."""

@@ -1,0 +1,137 @@
+"""From standardised columns to the inputs of the network.
+
+A number is softly clipped, and where there are enough rows it also gets a piecewise-linear code
+over its quantiles (Gorishniy et al. 2022). A category becomes one input for each level, and a
+column with gaps gets a flag. It is written in torch so that ONNX export can trace it.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..persistence import saved
+from .arrays import row_chunks
+
+SOFT_CLIP = 3.0
+MAX_BINS = 24
+ROWS_PER_BIN = 25
+MIN_BINS = 8
+MAX_BIN_INPUTS = 1024
+
+_CHORD = 0.5  # of a column's range: long enough to follow the trend and not the noise
+_MAX_RANGES_OUT = 10  # anything further is more likely a mistake than a trend
+
+
+@saved
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """Each array of columns holds positions in the standardised table."""
+
+    low: np.ndarray  # the range of each column in training
+    high: np.ndarray
+    number_columns: np.ndarray
+    bin_columns: np.ndarray
+    bin_starts: np.ndarray
+    bin_widths: np.ndarray
+    level_columns: np.ndarray
+    levels: np.ndarray
+    flag_columns: np.ndarray
+    means: np.ndarray  # of each input, taken off to centre it
+
+    @classmethod
+    def fit(
+        cls,
+        sample: np.ndarray,
+        weights: np.ndarray | None,
+        extremes: np.ndarray,
+        n_levels: dict[int, int],
+    ) -> "Expansion":
+        """``n_levels`` has an entry for each column that holds codes of categories."""
+        numbers = np.array([c for c in range(sample.shape[1]) if c not in n_levels], np.int64)
+        n_bins = min(MAX_BINS, len(sample) // ROWS_PER_BIN, MAX_BIN_INPUTS // max(1, len(numbers)))
+        edges = {c: _bin_edges(sample[:, c], n_bins) for c in numbers if n_bins >= MIN_BINS}
+        uncentred = cls(
+            low=extremes[0],
+            high=extremes[1],
+            number_columns=numbers,
+            bin_columns=np.array([c for c in edges for _ in edges[c][1:]], np.int64),
+            bin_starts=np.array([start for c in edges for start in edges[c][:-1]]),
+            bin_widths=np.array([width for c in edges for width in np.diff(edges[c])]),
+            level_columns=np.array([c for c, n in n_levels.items() for _ in range(n)], np.int64),
+            levels=np.array([level for n in n_levels.values() for level in range(n)], float),
+            flag_columns=np.flatnonzero(np.isnan(sample).any(0)),
+            means=np.zeros(1),
+        )
+        shares = torch.from_numpy(np.ones(len(sample)) if weights is None else weights)
+        sums = sum(
+            shares[rows] @ uncentred(torch.from_numpy(sample[rows]))
+            for rows in row_chunks(len(sample), uncentred.width)
+        )
+        return replace(uncentred, means=(sums / shares.sum()).numpy())
+
+    @property
+    def width(self) -> int:
+        parts = (self.number_columns, self.bin_columns, self.level_columns, self.flag_columns)
+        return sum(map(len, parts))
+
+    def __call__(self, table: Tensor) -> Tensor:
+        """From (rows, columns) to (rows, width)."""
+        t = self._tensors[table.dtype]
+        # Column by column, picking one is a plain copy and every loop is long.
+        raw = table.T.contiguous()
+        known = raw.nan_to_num().clamp(t["low"], t["high"])
+        numbers = known.index_select(0, t["number_columns"])
+        parts = [numbers * (numbers / SOFT_CLIP).square_().add_(1).rsqrt_()]
+        if len(self.bin_columns):
+            ramps = known.index_select(0, t["bin_columns"]).sub_(t["bin_starts"])
+            parts.append(ramps.div_(t["bin_widths"]).clamp_(0, 1))
+        if len(self.level_columns):
+            parts.append(raw.index_select(0, t["level_columns"]).eq_(t["levels"]))
+        if len(self.flag_columns):
+            parts.append(raw.index_select(0, t["flag_columns"]).isnan().to(table.dtype))
+        return torch.cat(parts).sub_(t["means"]).T
+
+    def is_beyond_range(self, table: np.ndarray) -> np.ndarray:
+        columns = self.number_columns
+        return ((table < self.low) | (table > self.high))[:, columns].any(1)
+
+    def continuation(self, table: Tensor) -> tuple[Tensor, Tensor]:
+        """Rows ``inner`` and factors ``k`` such that ``f(x) + k * (f(x) - f(inner))`` extrapolates.
+
+        The inputs stop changing at the edge of the training range, so a network is flat beyond it.
+        This continues the straight line through the edge and a point some way inside.
+        """
+        t = self._tensors[table.dtype]
+        low, high = t["low"].T, t["high"].T
+        edge = table.clamp(low, high)
+        excess = (table - edge).nan_to_num(0, 1e30, -1e30) * t["is_continued"].T
+        ranges_out = (excess / (high - low).clamp(min=1e-6)).abs().amax(1, keepdim=True)
+        inner = edge - excess * (_CHORD / ranges_out.clamp(min=1e-30))
+        return inner, ranges_out.clamp(max=_MAX_RANGES_OUT) / _CHORD
+
+    @cached_property
+    def _tensors(self) -> dict[torch.dtype, dict[str, Tensor]]:
+        arrays = {name: value for name, value in vars(self).items() if type(value) is np.ndarray}
+        is_number = np.isin(np.arange(len(self.low)), self.number_columns)
+        arrays["is_continued"] = is_number & (self.high > self.low)
+        return {
+            dtype: {
+                name: torch.from_numpy(array)
+                if name.endswith("columns")
+                else torch.from_numpy(array).to(dtype)[:, None]
+                for name, array in arrays.items()
+            }
+            for dtype in (torch.float32, torch.float64)
+        }
+
+
+def _bin_edges(values: np.ndarray, n_bins: int) -> np.ndarray:
+    """Distinct quantiles, or none where one bin would only repeat the number itself."""
+    ordered = np.sort(values[~np.isnan(values)].astype(np.float32))
+    if not len(ordered):
+        return ordered
+    edges = np.unique(ordered[np.linspace(0, len(ordered) - 1, n_bins + 1).round().astype(int)])
+    return edges.astype(np.float64) if len(edges) > 2 else edges[:0]

@@ -1,0 +1,218 @@
+"""The way from a user's X to a network's inputs.
+
+table --read--> numbers --standardise--> standardised --expand--> inputs
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from ..persistence import saved
+from .arrays import is_frame, is_numeric, row_chunks, sample_rows
+from .cells import columns_of
+from .columns import Categories, Numbers, Reader
+from .detection import choose_readers
+from .expansion import Expansion
+from .scaling import Scaling
+
+TAIL = 0.01
+FENCE = 1.0
+
+
+@saved
+@dataclass(frozen=True, eq=False)
+class InputEncoder:
+    n_columns: int
+    names: tuple[str, ...] | None  # a frame's column labels, as text
+    has_feature_names: bool  # whether those were text to begin with
+    allows_missing: bool
+    readers: tuple[Reader, ...] | None = None  # None where every column is one number
+    scaling: Scaling | None = None
+    expansion: Expansion | None = None
+
+    @property
+    def n_inputs(self) -> int:
+        return self.expansion.width if self.expansion else self.n_numbers
+
+    @cached_property
+    def n_numbers(self) -> int:
+        return sum(reader.width for reader in self.readers) if self.readers else self.n_columns
+
+    @property
+    def keeps_sparse(self) -> bool:
+        return not self.expansion and (not self.scaling or self.scaling.keeps_zeros)
+
+    def name_of(self, position: int) -> str | int:
+        return self.names[position] if self.names else position
+
+    def read(self, X: Any) -> Any:
+        """A numeric array or CSR matrix. One that already is such is not copied."""
+        if self.readers is None:
+            if is_numeric(X):
+                return X
+            if is_frame(X) and (values := _plain_numbers(X)) is not None:
+                return values
+        elif sparse.issparse(X):
+            X = X.toarray()
+        numbers = np.empty((X.shape[0], self.n_numbers), order="F")
+        start = 0
+        readers = self.readers or (Numbers(),) * self.n_columns
+        for reader, column in zip(readers, columns_of(X), strict=True):
+            numbers[:, start : start + reader.width] = reader.read(column)
+            start += reader.width
+        return numbers
+
+    def standardise(self, numbers: Any, dtype: Any) -> Any:
+        """A new C-ordered array or CSR matrix, with NaN only where `expand` will take it."""
+        if not isinstance(numbers, np.ndarray) and not self.keeps_sparse:
+            numbers = numbers.toarray()
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self.scaling:
+                scaled = self.scaling.apply(numbers, dtype)
+            elif isinstance(numbers, np.ndarray):
+                scaled = numbers.astype(dtype, order="C")
+            else:
+                scaled = numbers.astype(dtype)
+        values = scaled if isinstance(scaled, np.ndarray) else scaled.data
+        if not np.isfinite(values).all():
+            self.check_values(numbers)
+            if not self.expansion:
+                self._check_size(scaled)
+                np.nan_to_num(values, copy=False)
+        return scaled
+
+    def expand(self, standardised: Any) -> Any:
+        if not self.expansion:
+            return standardised
+        return self.expansion(torch.from_numpy(standardised)).numpy()
+
+    def updated(self, numbers: Any, weights: np.ndarray | None, is_stream: bool) -> "InputEncoder":
+        if not self.scaling or self.expansion:
+            return self
+        if sparse.issparse(numbers) and not self.keeps_sparse:
+            return self
+        scaling = self.scaling.updated(numbers, weights, is_stream)
+        return self if scaling is self.scaling else self._with_scaling(scaling, numbers)
+
+    def check_values(self, numbers: Any) -> None:
+        for rows in row_chunks(numbers.shape[0], 1 if sparse.issparse(numbers) else self.n_numbers):
+            if (name := self._column_with(np.isinf, numbers[rows])) is not None:
+                raise ValueError(f"Input X contains infinity, in column {name!r}.")
+            if (
+                not self.allows_missing
+                and (name := self._column_with(np.isnan, numbers[rows])) is not None
+            ):
+                raise ValueError(
+                    f"Input X contains NaN, in column {name!r}. Fill it in, or leave "
+                    "preprocessing='auto', which handles missing values."
+                )
+
+    def _check_size(self, scaled: Any) -> None:
+        if (name := self._column_with(np.isinf, scaled)) is not None:
+            raise ValueError(
+                f"Input X has a value too large for {scaled.dtype} in column {name!r}."
+            )
+
+    def _with_scaling(self, scaling: Scaling, numbers: Any) -> "InputEncoder":
+        if not np.isfinite(sizes := scaling.center + scaling.spread).all():
+            self.check_values(numbers)
+            self._check_size(np.where(np.isfinite(sizes), 0, np.inf)[None])
+        return replace(self, scaling=scaling)
+
+    def _column_with(self, test: np.ufunc, values: Any) -> Any:
+        """The name of the first of the user's columns in which ``test`` holds somewhere."""
+        if sparse.issparse(values):
+            found = values.indices[test(values.data)]
+        else:
+            found = np.flatnonzero(test(values).any(0))
+        if not len(found):
+            return None
+        widths = [reader.width for reader in self.readers] if self.readers else 1
+        return self.name_of(int(np.repeat(np.arange(self.n_columns), widths)[found[0]]))
+
+
+def fit_encoder(
+    X: Any,
+    weights: np.ndarray | None,
+    preprocessing: str | None,
+    categorical_features: Any,
+    *,
+    expands: bool,
+) -> tuple[InputEncoder, Any]:
+    """An encoder for a table, and the numbers that it read there.
+
+    Without ``expands``, the network gets one input for each column even under ``"auto"``.
+    """
+    labels = list(X.columns) if is_frame(X) else None
+    encoder = InputEncoder(
+        n_columns=X.shape[1],
+        names=tuple(map(str, labels)) if labels else None,
+        has_feature_names=bool(labels) and all(isinstance(label, str) for label in labels or ()),
+        allows_missing=preprocessing == "auto",
+    )
+    rows = np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)
+    lists_categories = not isinstance(categorical_features, str | None) and len(
+        categorical_features
+    )
+    if lists_categories and (preprocessing != "auto" or sparse.issparse(X)):
+        raise ValueError("`categorical_features` needs preprocessing='auto' and a dense X.")
+    if preprocessing == "auto" and (lists_categories or not is_numeric(X)):
+        readers = choose_readers(X, rows, categorical_features, one_each=not expands)
+        if set(readers) != {Numbers()}:
+            encoder = replace(encoder, readers=readers)
+
+    numbers = encoder.read(X)
+    if preprocessing == "auto" and expands and not sparse.issparse(numbers):
+        encoder = _with_expansion(encoder, numbers, weights, rows)
+    elif preprocessing is not None:
+        encoder = encoder._with_scaling(Scaling.fit(numbers, weights), numbers)
+    return encoder, numbers
+
+
+def _with_expansion(
+    encoder: InputEncoder, numbers: np.ndarray, weights: np.ndarray | None, rows: np.ndarray
+) -> InputEncoder:
+    extremes = np.full((2, encoder.n_numbers), np.nan)
+    for chunk in row_chunks(len(rows), encoder.n_numbers):
+        values = np.concatenate([extremes, numbers[rows[chunk]]])
+        extremes = np.stack([np.fmin.reduce(values), np.fmax.reduce(values)])
+    if np.isinf(extremes).any():
+        encoder.check_values(numbers)
+
+    n_levels, start = {}, 0
+    for reader in encoder.readers or ():
+        if isinstance(reader, Categories):
+            n_levels[start] = len(reader.levels)
+        start += reader.width
+
+    rows = sample_rows(rows, encoder.n_numbers)
+    sample = np.ascontiguousarray(numbers[rows], np.float64)
+    weights = None if weights is None else weights[rows]
+    scaling = Scaling.fit(_without_outliers(sample), weights)
+    scaling.center[list(n_levels)], scaling.spread[list(n_levels)] = 0, 1  # codes stay codes
+    encoder = encoder._with_scaling(scaling, numbers)
+    extremes = np.nan_to_num(scaling.apply(extremes, np.float64)).clip(-1e15, 1e15)
+    expansion = Expansion.fit(
+        scaling.apply(sample, np.float64).clip(*extremes), weights, extremes, n_levels
+    )
+    return replace(encoder, expansion=expansion)
+
+
+def _without_outliers(sample: np.ndarray) -> np.ndarray:
+    """Pull values that lie far from the bulk of their column in, so that they set no scale."""
+    ordered = np.sort(sample.T)  # NaN comes last
+    n_known = np.count_nonzero(~np.isnan(ordered), axis=1)
+    columns, n_tail = np.arange(len(ordered)), (TAIL * n_known).astype(int)
+    low, high = ordered[columns, n_tail], ordered[columns, n_known - 1 - n_tail]
+    reach = np.where(high > low, FENCE * (high - low), np.inf)
+    return sample.clip(low - reach, high + reach)
+
+
+def _plain_numbers(frame: Any) -> np.ndarray | None:
+    """A frame of ordinary numeric columns converts in one call, often without a copy."""
+    values = np.asarray(frame)
+    return values if values.dtype.kind in "biuf" else None

@@ -1,0 +1,87 @@
+"""Report a fit to its progress bar and to scikit-learn's callbacks."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+
+from ..training.learner import History
+from ..training.loop import Observer
+from ._datasets import Rows
+from ._model import Model
+
+
+class Callbacks(Observer):
+    """One task for the fit, and under it one for each epoch."""
+
+    def __init__(self, estimator: Any, context: Any, model: Model, rows: Rows) -> None:
+        self._estimator, self._context, self._model = estimator, context, model
+        metadata = {} if rows.weights is None else {"sample_weight": rows.weights}
+        self._arguments = {"estimator": estimator, "X": rows.X, "y": rows.y, "metadata": metadata}
+        self._epoch: Any = None
+        self._context.call_on_fit_task_begin(**self._arguments)
+
+    def begin_epoch(self) -> None:
+        if self._epoch is None:
+            self._epoch = self._context.subcontext(task_name="epoch")
+            with torch.inference_mode(False):
+                self._epoch.call_on_fit_task_begin(**self._arguments)
+
+    def end_epoch(self, history: History) -> bool:
+        epoch, self._epoch = self._epoch, None
+        return self._end(epoch)
+
+    def close(self) -> None:
+        if self._epoch is not None:  # L-BFGS may give up in the middle of an iteration
+            self._end(self._epoch)
+        self._end(self._context)
+
+    def _end(self, context: Any) -> bool:
+        with torch.inference_mode(False):
+            return context.call_on_fit_task_end(
+                **self._arguments, reconstruction_attributes=self._model_so_far
+            )
+
+    def _model_so_far(self) -> dict[str, Model]:
+        state = self._model.state()
+        begun = [learner for learner in state["learners"] if learner.history.loss]
+        return {"_model": Model.from_state(state | {"learners": begun})}
+
+
+class Bar(Observer):
+    """Shows the losses, and passes everything on to another observer."""
+
+    def __init__(self, bar: Any, others: Observer) -> None:
+        self._bar, self._others = bar, others
+
+    def begin_epoch(self) -> None:
+        self._others.begin_epoch()
+
+    def end_epoch(self, history: History) -> bool:
+        text = f"loss={history.loss[-1]:.4g}"
+        if history.is_validated:
+            text += f", validation={history.validation_loss[-1]:.4g}"
+        self._bar.set_postfix_str(text, refresh=False)
+        self._bar.update()
+        return self._others.end_epoch(history)
+
+
+@contextmanager
+def observed(estimator: Any, model: Model, rows: Rows, n_epochs: int) -> Iterator[Observer]:
+    observer = Observer()
+    callbacks = None
+    if getattr(estimator, "_skl_callbacks", None):
+        context = estimator._init_callback_context(
+            max_subtasks=None if estimator.solver == "lbfgs" else n_epochs
+        )
+        observer = callbacks = Callbacks(estimator, context, model, rows)
+    with ExitStack() as stack:
+        if estimator.verbose:
+            from tqdm.auto import tqdm
+
+            bar = tqdm(total=n_epochs, desc=type(estimator).__name__, unit="epoch")
+            observer = Bar(stack.enter_context(bar), observer)
+        yield observer
+    if callbacks:
+        callbacks.close()

@@ -1,0 +1,1 @@
+"""A fitted model in other forms: a summary, a skorch net, an ONNX file."""

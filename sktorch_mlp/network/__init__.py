@@ -1,0 +1,1 @@
+"""The network as a plain ``nn.Sequential``: how it is built, run and scored."""

@@ -1,0 +1,148 @@
+"""The training loop."""
+
+import math
+from contextlib import nullcontext
+
+import torch
+
+from ..network.seeding import borrowed_global_generator, draw_seed
+from .data import Dataset
+from .divergence import DivergenceCheck
+from .evaluation import Evaluation
+from .lbfgs import run_lbfgs
+from .learner import History, Learner
+from .objective import Objective
+from .schedule import Schedule
+from .settings import Settings
+from .weights import Snapshot
+
+
+class Observer:
+    """Is told of each epoch. This one does nothing."""
+
+    def begin_epoch(self) -> None:
+        """May be called again before the epoch ends."""
+
+    def end_epoch(self, history: History) -> bool:
+        """Return True to stop."""
+        return False
+
+
+def train(
+    learner: Learner,
+    data: Dataset,
+    validation: Dataset | None,
+    settings: Settings,
+    observer: Observer,
+) -> None:
+    """Train in place.
+
+    With early stopping, the best weights are restored however the run ends, Ctrl-C included.
+    """
+    with torch.inference_mode():
+        run = _Run(learner, data, validation, settings, observer)
+        try:
+            run.to_the_end()
+        finally:
+            run.finish()
+        run.divergence.check_weights()
+
+
+class _Run:
+    def __init__(
+        self,
+        learner: Learner,
+        data: Dataset,
+        validation: Dataset | None,
+        settings: Settings,
+        observer: Observer,
+    ) -> None:
+        self._learner, self._data, self._settings = learner, data, settings
+        self._observer = observer
+        self._objective = Objective(learner, data, settings)
+        self._validation = validation and Evaluation(learner, validation, settings.loss)
+        self.divergence = DivergenceCheck(learner, data, settings)
+        self._schedule = learner.schedule if settings.incremental else Schedule()
+        self._best_loss = math.inf
+        self._best_weights: Snapshot | None = None
+
+        history = learner.history
+        history.n_epochs, history.n_rows = 0, len(data)
+        history.stopped_early, history.early_stopping = False, settings.early_stopping
+        history.is_validated = validation is not None
+
+    def to_the_end(self) -> None:
+        learner, settings = self._learner, self._settings
+        with (
+            nullcontext()
+            if self._objective.is_pure
+            else borrowed_global_generator(draw_seed(learner.rng), learner.device)
+        ):
+            if settings.solver == "lbfgs":
+                learner.history.stopped_early = run_lbfgs(
+                    learner,
+                    self._data,
+                    self._objective,
+                    settings,
+                    self._observer.begin_epoch,
+                    self._end_epoch,
+                )
+            else:
+                learner.history.stopped_early = self._run_epochs()
+
+    def finish(self) -> None:
+        if self._best_weights:
+            self._best_weights.restore()
+        if not self._settings.incremental:
+            self._learner.steps.clear()  # their buffers hold training rows
+            self._learner.schedule = Schedule()
+
+    def _run_epochs(self) -> bool:
+        learner, settings, objective = self._learner, self._settings, self._objective
+        with torch.inference_mode(False):
+            solver = learner.solver_for(settings)
+        gradient, max_norm = learner.weights.gradient, settings.max_grad_norm
+        share = settings.loss.reported_share(self._data.y.shape[1])
+        order = self._data.rows.copy()
+
+        for epoch in range(settings.max_iter):
+            self._observer.begin_epoch()
+            if settings.shuffle:
+                learner.rng.shuffle(order)
+            batches = objective.batches(order)
+            rates = self._schedule.rates(settings, epoch, len(batches))
+            for rows, rate in zip(batches, rates, strict=True):
+                objective.differentiate_loss(rows)
+                objective.add_penalty(len(rows))
+                if max_norm is not None:
+                    gradient.mul_((max_norm / (gradient.norm() + 1e-6)).clamp_(max=1))
+                solver.step(rate, settings)
+
+            loss, penalty = objective.collect()
+            learner.history.rate.append(rates[len(rates) // 2])
+            if self._end_epoch(share * loss + penalty):
+                return True
+        return False
+
+    def _end_epoch(self, loss: float) -> bool:
+        """Record an epoch, and return whether to stop."""
+        history, settings = self._learner.history, self._settings
+        self.divergence.check_loss(loss)
+        history.loss.append(loss)
+        history.n_epochs += 1
+        history.rows_seen += len(self._data)
+        self._schedule.rows_seen += len(self._data)
+
+        if self._validation:
+            outputs = self._validation.outputs()
+            history.validation_loss.append(self._validation.loss(outputs))
+            history.validation_score.append(self._validation.score(outputs))
+        if settings.early_stopping:
+            loss = history.validation_loss[-1]
+            if loss < self._best_loss:
+                self._best_loss = loss
+                self._best_weights = Snapshot(self._learner.weights.tensors())
+
+        watches_loss = settings.early_stopping or settings.solver != "lbfgs"
+        has_stalled = watches_loss and self._schedule.should_stop(loss, settings)
+        return self._observer.end_epoch(history) or has_stalled
