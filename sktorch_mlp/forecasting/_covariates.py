@@ -1,0 +1,72 @@
+"""Covariates as features: at the lags, and at the step being forecast if they are known ahead."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..persistence import saved
+from ._gaps import carry_forward
+from ._panel import Panel
+from ._schema import Covariate
+
+_MAX_LAGGED_FEATURES = 256
+
+
+@saved
+@dataclass(frozen=True)
+class CovariateEncoder:
+    """Feature ``i`` comes from column ``columns[i]``: as a number, or as a flag for one category.
+
+    A value that is missing and has no earlier one to stand in counts as the mean.
+    """
+
+    columns: np.ndarray
+    categories: np.ndarray  # NaN for a number
+    is_known_ahead: np.ndarray
+    means: np.ndarray
+    spreads: np.ndarray
+    lags: np.ndarray
+
+    @classmethod
+    def learn(cls, panel: Panel, covariates: Sequence[Covariate], lags: np.ndarray) -> Self:
+        features = []
+        for column, covariate in enumerate(covariates):
+            values = panel.covariates[:, column]
+            values = values[~np.isnan(values)]
+            if len(values) == 0 or np.ptp(values) == 0:
+                continue
+            ahead = covariate.is_known_ahead
+            if covariate.categories is None:
+                features.append((column, np.nan, ahead, values.mean(), values.std()))
+            else:
+                shares = np.bincount(values.astype(int) + 1)[1:] / len(values)
+                features += [(column, code, ahead, share, 0.5) for code, share in enumerate(shares)]
+        columns, categories, ahead, means, spreads = np.reshape(features, (-1, 5)).T
+        n_lags = max(1, _MAX_LAGGED_FEATURES // len(features)) if features else 0
+        return cls(columns.astype(int), categories, ahead > 0, means, spreads, lags[:n_lags])
+
+    @property
+    def width(self) -> int:
+        return len(self.lags) * len(self.columns)
+
+    def behind(
+        self, panel: Panel, series: np.ndarray, origins: np.ndarray, known_until: np.ndarray
+    ) -> np.ndarray:
+        """Shape (origins, width). Past covariates are hidden after ``known_until``."""
+        if not self.width:
+            return np.empty((len(origins), 0))
+        steps = origins[:, None] + 1 - self.lags[::-1]
+        features = self._read(panel, series[:, None], steps)
+        features[(steps > known_until[:, None])[..., None] & ~self.is_known_ahead] = np.nan
+        return np.nan_to_num(carry_forward(features)).reshape(len(origins), -1)
+
+    def ahead(self, panel: Panel, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Shape (*steps.shape, features known ahead)."""
+        return np.nan_to_num(self._read(panel, series[:, None], steps)[..., self.is_known_ahead])
+
+    def _read(self, panel: Panel, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        values = panel.read_covariates(series, steps)[..., self.columns]
+        is_flag = ~np.isnan(values + self.categories)
+        return (np.where(is_flag, values == self.categories, values) - self.means) / self.spreads

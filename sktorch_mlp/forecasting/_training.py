@@ -1,0 +1,94 @@
+"""From the user's tables to a fitted forecaster."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..estimators import MLPRegressor
+from ._calendar import learnable_cycles
+from ._clock import Clock
+from ._covariates import CovariateEncoder
+from ._defaults import K, choose_seasons, choose_windows, trainer
+from ._fitted import Fitted
+from ._model import MAX_WINDOWS, Source, Task, WindowModel, training_origins
+from ._panel import Panel
+from ._parameters import ForecasterParameters
+from ._regressors import choose_layout
+from ._scales import Scales
+from ._schema import Schema
+from ._tables import Table
+from ._timeline import Timeline
+from ._validation import Holdout
+
+_MIN_PILOT_WINDOWS = 250
+
+
+def train(
+    params: ForecasterParameters,
+    X: Table,
+    y: Table | None,
+    *,
+    with_intervals: bool = True,
+    pattern: str | None = None,
+) -> Fitted:
+    """``pattern`` is how dates in text are written, if more rows than these have shown it."""
+    schema = Schema.learn(X, y, params.id_col, params.time_col, params.future_covariates)
+    rows = schema.read(X, y, pattern)
+    if len(rows) < 2:
+        raise ValueError("A series needs at least 2 rows to learn from. Got 1 sample.")
+    clock = Clock.infer(rows.times)
+    steps = rows.own_steps(clock)
+    rows.check_regular(steps, clock)
+    panel = rows.to_panel(steps, clock)
+    timeline, names, form = Timeline.of(rows, steps, clock, panel.starts), rows.names, rows.form
+    del rows, steps  # each as large as the data
+
+    task = _plan(params, schema, panel, clock)
+    source = Source(panel, Scales.measure(panel, task.windows.season), clock)
+    holdout = Holdout.of(source, params.horizon, task.windows.season)
+    normalize: Any = params.normalize
+    if normalize == "auto":
+        normalize = holdout.choose_normalization(task, params.horizon) if holdout else "window"
+    task = replace(task, windows=replace(task.windows, normalize=normalize))
+
+    settings = params._regressor, params.random_state, normalize is not None
+    model = WindowModel.fit(task, source, trainer(*settings), MAX_WINDOWS)
+    errors = None
+    if holdout and with_intervals:
+        # A lighter model errs much as the real one does, and a little on the safe side.
+        n_windows = len(training_origins(task, panel, MAX_WINDOWS)[0])
+        limit = max(_MIN_PILOT_WINDOWS, int(K["pilot"] * n_windows))
+        pilot = trainer(*settings, effort=K["pilot"])
+        errors = holdout.measure_errors(task, pilot, params.horizon, limit, params.nonnegative)
+
+    model = replace(model, nonnegative=bool(params.nonnegative))
+    past = panel.tail(task.windows.length) if schema.holds_series else panel
+    return Fitted(
+        schema, form, timeline, names, source.scales, past, int(params.horizon), model, errors
+    )
+
+
+def _plan(params: ForecasterParameters, schema: Schema, panel: Panel, clock: Clock) -> Task:
+    lasts = panel.last_observed(panel.all_series, panel.stops)
+    longest = int(np.max(lasts + 1 - panel.first_observed))
+    if longest < 2:
+        raise ValueError(
+            "No series has 2 values to learn from: y contains NaN in all other rows, or each id "
+            "has only one row."
+        )
+    seasons = choose_seasons(params.season_length, panel, clock)
+    windows = choose_windows(params.lags, params.horizon, seasons, longest)
+    covariates = CovariateEncoder.learn(panel, schema.covariates, windows.lags)
+    # Each further output costs a window, and a short series has few.
+    n_outputs = max(1, min(params.horizon, longest // 3)) if params.strategy == "direct" else 1
+    estimator = params._regressor
+    is_single = isinstance(estimator, MLPRegressor) and estimator.dtype != "float64"
+    return Task(
+        windows,
+        covariates,
+        learnable_cycles(clock, int(panel.stops.max())),
+        int(n_outputs),
+        choose_layout(estimator, n_outputs, bool(covariates.is_known_ahead.any())),
+        "float32" if is_single and params.normalize is not None else "float64",
+    )
