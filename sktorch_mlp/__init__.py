@@ -1,5 +1,6 @@
 """Fast, accurate scikit-learn neural networks on PyTorch."""
 
 from .estimators import MLPClassifier, MLPRegressor, from_sklearn
+from .forecasting import LagForecaster
 
-__all__ = ["MLPClassifier", "MLPRegressor", "from_sklearn"]
+__all__ = ["LagForecaster", "MLPClassifier", "MLPRegressor", "from_sklearn"]

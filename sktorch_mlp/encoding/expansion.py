@@ -21,9 +21,6 @@ ROWS_PER_BIN = 25
 MIN_BINS = 8
 MAX_BIN_INPUTS = 1024
 
-_CHORD = 0.5  # of a column's range: long enough to follow the trend and not the noise
-_MAX_RANGES_OUT = 10  # anything further is more likely a mistake than a trend
-
 
 @saved
 @dataclass(frozen=True, eq=False)
@@ -36,6 +33,7 @@ class Expansion:
     bin_columns: np.ndarray
     bin_starts: np.ndarray
     bin_widths: np.ndarray
+    bin_height: float
     level_columns: np.ndarray
     levels: np.ndarray
     flag_columns: np.ndarray
@@ -60,6 +58,8 @@ class Expansion:
             bin_columns=np.array([c for c in edges for _ in edges[c][1:]], np.int64),
             bin_starts=np.array([start for c in edges for start in edges[c][:-1]]),
             bin_widths=np.array([width for c in edges for width in np.diff(edges[c])]),
+            # Low, so that a network prefers the smooth number and the many bins add little noise.
+            bin_height=max(4, sum(len(found) > 0 for found in edges.values())) ** -0.5,
             level_columns=np.array([c for c, n in n_levels.items() for _ in range(n)], np.int64),
             levels=np.array([level for n in n_levels.values() for level in range(n)], float),
             flag_columns=np.flatnonzero(np.isnan(sample).any(0)),
@@ -87,36 +87,16 @@ class Expansion:
         parts = [numbers * (numbers / SOFT_CLIP).square_().add_(1).rsqrt_()]
         if len(self.bin_columns):
             ramps = known.index_select(0, t["bin_columns"]).sub_(t["bin_starts"])
-            parts.append(ramps.div_(t["bin_widths"]).clamp_(0, 1))
+            parts.append(ramps.div_(t["bin_widths"]).clamp_(0, 1).mul_(self.bin_height))
         if len(self.level_columns):
             parts.append(raw.index_select(0, t["level_columns"]).eq_(t["levels"]))
         if len(self.flag_columns):
             parts.append(raw.index_select(0, t["flag_columns"]).isnan().to(table.dtype))
         return torch.cat(parts).sub_(t["means"]).T
 
-    def is_beyond_range(self, table: np.ndarray) -> np.ndarray:
-        columns = self.number_columns
-        return ((table < self.low) | (table > self.high))[:, columns].any(1)
-
-    def continuation(self, table: Tensor) -> tuple[Tensor, Tensor]:
-        """Rows ``inner`` and factors ``k`` such that ``f(x) + k * (f(x) - f(inner))`` extrapolates.
-
-        The inputs stop changing at the edge of the training range, so a network is flat beyond it.
-        This continues the straight line through the edge and a point some way inside.
-        """
-        t = self._tensors[table.dtype]
-        low, high = t["low"].T, t["high"].T
-        edge = table.clamp(low, high)
-        excess = (table - edge).nan_to_num(0, 1e30, -1e30) * t["is_continued"].T
-        ranges_out = (excess / (high - low).clamp(min=1e-6)).abs().amax(1, keepdim=True)
-        inner = edge - excess * (_CHORD / ranges_out.clamp(min=1e-30))
-        return inner, ranges_out.clamp(max=_MAX_RANGES_OUT) / _CHORD
-
     @cached_property
     def _tensors(self) -> dict[torch.dtype, dict[str, Tensor]]:
         arrays = {name: value for name, value in vars(self).items() if type(value) is np.ndarray}
-        is_number = np.isin(np.arange(len(self.low)), self.number_columns)
-        arrays["is_continued"] = is_number & (self.high > self.low)
         return {
             dtype: {
                 name: torch.from_numpy(array)

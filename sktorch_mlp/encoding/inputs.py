@@ -15,6 +15,7 @@ from ..persistence import saved
 from .arrays import is_frame, is_numeric, row_chunks, sample_rows
 from .cells import columns_of
 from .columns import Categories, Numbers, Reader
+from .continuation import Continuation
 from .detection import choose_readers
 from .expansion import Expansion
 from .scaling import Scaling
@@ -33,6 +34,7 @@ class InputEncoder:
     readers: tuple[Reader, ...] | None = None  # None where every column is one number
     scaling: Scaling | None = None
     expansion: Expansion | None = None
+    continuation: Continuation | None = None
 
     @property
     def n_inputs(self) -> int:
@@ -142,6 +144,7 @@ def fit_encoder(
     categorical_features: Any,
     *,
     expands: bool,
+    extrapolates: bool,
 ) -> tuple[InputEncoder, Any]:
     """An encoder for a table, and the numbers that it read there.
 
@@ -167,14 +170,18 @@ def fit_encoder(
 
     numbers = encoder.read(X)
     if preprocessing == "auto" and expands and not sparse.issparse(numbers):
-        encoder = _with_expansion(encoder, numbers, weights, rows)
+        encoder = _with_expansion(encoder, numbers, weights, rows, extrapolates)
     elif preprocessing is not None:
         encoder = encoder._with_scaling(Scaling.fit(numbers, weights), numbers)
     return encoder, numbers
 
 
 def _with_expansion(
-    encoder: InputEncoder, numbers: np.ndarray, weights: np.ndarray | None, rows: np.ndarray
+    encoder: InputEncoder,
+    numbers: np.ndarray,
+    weights: np.ndarray | None,
+    rows: np.ndarray,
+    extrapolates: bool,
 ) -> InputEncoder:
     extremes = np.full((2, encoder.n_numbers), np.nan)
     for chunk in row_chunks(len(rows), encoder.n_numbers):
@@ -196,10 +203,10 @@ def _with_expansion(
     scaling.center[list(n_levels)], scaling.spread[list(n_levels)] = 0, 1  # codes stay codes
     encoder = encoder._with_scaling(scaling, numbers)
     extremes = np.nan_to_num(scaling.apply(extremes, np.float64)).clip(-1e15, 1e15)
-    expansion = Expansion.fit(
-        scaling.apply(sample, np.float64).clip(*extremes), weights, extremes, n_levels
-    )
-    return replace(encoder, expansion=expansion)
+    sample = scaling.apply(sample, np.float64).clip(*extremes)
+    expansion = Expansion.fit(sample, weights, extremes, n_levels)
+    continuation = Continuation.fit(sample, weights, expansion) if extrapolates else None
+    return replace(encoder, expansion=expansion, continuation=continuation)
 
 
 def _without_outliers(sample: np.ndarray) -> np.ndarray:

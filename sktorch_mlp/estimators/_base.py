@@ -13,16 +13,18 @@ from ..encoding.arrays import as_table, as_weights, is_frame
 from ..encoding.targets import as_target
 from ..network.losses import Loss
 from ..persistence import SavedModelMixin
+from ..training.evaluation import Evaluation
 from ._attributes import FittedAttributes
 from ._datasets import Rows
-from ._fitting import Job, continued_model, new_model, train_model
+from ._exports import ExportMixin
+from ._fitting import continued_model, new_model, train_model
 from ._model import Model
 from ._parameters import MLPParameters
 from ._rules import check_parameters
 
 
 @dataclass(eq=False, repr=False)
-class BaseMLP(MLPParameters, FittedAttributes, CallbackSupportMixin, SavedModelMixin):
+class BaseMLP(MLPParameters, FittedAttributes, ExportMixin, CallbackSupportMixin, SavedModelMixin):
     _fit_attributes = ("_model",)
     _has_numeric_target = False
 
@@ -115,7 +117,8 @@ class BaseMLP(MLPParameters, FittedAttributes, CallbackSupportMixin, SavedModelM
     def _make_loss(self, target: Any) -> Loss:
         raise NotImplementedError
 
-    def _calibrate(self, model: Model, jobs: list[Job], is_own_split: bool) -> None:
+    def _calibrate(self, model: Model, held_out: list[Evaluation], is_own_split: bool) -> float:
+        """Learn from each network's held-out rows. Return a factor for the raw outputs."""
         raise NotImplementedError
 
     def _weights(self, target: Any, rows: Rows, training: Rows) -> np.ndarray | None:

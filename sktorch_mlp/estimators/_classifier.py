@@ -10,13 +10,13 @@ from sklearn.utils.metaestimators import available_if
 
 from ..encoding.targets import Labels
 from ..network.losses import BinaryLogLoss, CrossEntropy, Loss
+from ..training.evaluation import Evaluation
 from ._base import BaseMLP
 from ._datasets import Rows
 from ._docstrings import with_shared_sections
-from ._fitting import Job
 from ._model import Model
 from ._rules import instance, number, one_of, parameter
-from ._temperature import apply_temperature
+from ._temperature import logit_factor
 
 
 @with_shared_sections
@@ -162,10 +162,10 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         totals = np.bincount(target.codes(training.y), training.weights, len(target.classes))
         return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
 
-    def _calibrate(self, model: Model, jobs: list[Job], is_own_split: bool) -> None:
-        """Only where the holding out was our own idea: otherwise the best weights stay as is."""
-        if is_own_split and self.early_stopping == "auto" and not model.architecture.factory:
-            apply_temperature(jobs)
+    def _calibrate(self, model: Model, held_out: list[Evaluation], is_own_split: bool) -> float:
+        """Only where holding out was our own idea: otherwise the best weights stay as they are."""
+        is_automatic = is_own_split and self.early_stopping == "auto"
+        return logit_factor(held_out) if is_automatic and not model.architecture.factory else 1.0
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -12,13 +12,13 @@ from sklearn.exceptions import ConvergenceWarning
 from ..encoding.columns import Categories
 from ..encoding.inputs import fit_encoder
 from ..encoding.targets import Labels
-from ..network.architecture import Architecture
+from ..network.architecture import Architecture, linear_layers
 from ..network.seeding import draw_seed, own_random_state
 from ..training.data import Dataset
 from ..training.devices import automatic_device, requested_device
 from ..training.evaluation import Evaluation
 from ..training.learner import Learner
-from ..training.loop import train
+from ..training.loop import Observer, train, train_off_the_record
 from ..training.settings import Settings
 from . import _defaults
 from ._datasets import Rows, make_dataset
@@ -39,9 +39,6 @@ class Job:
     validation: Dataset | None
     settings: Settings
 
-    def evaluation(self) -> Evaluation | None:
-        return self.validation and Evaluation(self.learner, self.validation, self.settings.loss)
-
 
 def new_model(
     estimator: "BaseMLP", rows: Rows, target: Any, *, is_stream: bool
@@ -53,6 +50,7 @@ def new_model(
         estimator.preprocessing,
         estimator.categorical_features,
         expands=not is_stream and estimator.network is None,
+        extrapolates=not isinstance(target, Labels),
     )
     if is_stream:
         _refuse_categories(encoder)
@@ -97,7 +95,7 @@ def architecture_of(
         hidden=tuple(map(int, sizes if hasattr(sizes, "__iter__") else [sizes])),
         activation=estimator.activation,
         normalization=estimator.normalization,
-        dropout=_defaults.dropout(estimator),
+        dropout=float(estimator.dropout),
     )
 
 
@@ -122,14 +120,34 @@ def train_model(
                 for job in jobs:
                     train(job.learner, job.data, job.validation, job.settings, observer)
                 if jobs[0].validation:
-                    with torch.inference_mode():
-                        estimator._calibrate(model, jobs, is_own_split=held_out is None)
+                    _use_held_out_rows(estimator, model, jobs, observer, held_out is None)
         except KeyboardInterrupt:
             if begun := [learner for learner in model.learners if learner.history.loss]:
                 estimator._model = replace(model, learners=begun)
             raise
     estimator._model = model
     _warn_if_cut_short(estimator, jobs)
+
+
+def _use_held_out_rows(
+    estimator: "BaseMLP", model: Model, jobs: list[Job], observer: Observer, is_own_split: bool
+) -> None:
+    """Calibrate on them while they are still unseen, and then learn from them too."""
+    with torch.inference_mode():
+        evaluations = [
+            Evaluation(j.learner, j.validation, model.loss) for j in jobs if j.validation
+        ]
+        output_factor = estimator._calibrate(model, evaluations, is_own_split)
+    for job in jobs:
+        best_epoch = int(np.argmin(job.learner.history.validation_loss or [0])) + 1
+        settings = _defaults.final_pass(estimator, job.settings, best_epoch)
+        if settings and job.validation and is_own_split and not observer.has_asked_to_stop:
+            # Twice, as they have all the earlier epochs to catch up on.
+            rows = np.concatenate([job.data.rows, job.validation.rows, job.validation.rows])
+            train_off_the_record(job.learner, job.data.subset(rows), settings)
+        if output_factor != 1:  # in the last layer, so that the bare network stays the whole model
+            for parameter in linear_layers(job.learner.module)[-1].parameters():
+                parameter.detach().mul_(output_factor)
 
 
 def _plan(
@@ -215,7 +233,7 @@ def _refuse_new_architecture(estimator: "BaseMLP", model: Model) -> None:
         "hidden_layer_sizes": new.hidden != old.hidden,
         "activation": isinstance(new.activation, str) and new.activation != old.activation,
         "normalization": new.normalization != old.normalization,
-        "dropout": estimator.dropout != "auto" and new.dropout != old.dropout,
+        "dropout": new.dropout != old.dropout,
         "dtype": new.dtype != old.dtype,
         "ensemble_size": estimator.ensemble_size != len(model.learners),
     }

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from ..encoding.inputs import InputEncoder
-from ..encoding.targets import Labels, Quantities
+from ..encoding.targets import Labels
 from ..network.architecture import Architecture
 from ..network.ensemble import Ensemble, average
 from ..network.inference import Inference
@@ -46,10 +46,6 @@ class Model:
     def device(self) -> torch.device:
         """Where the weights are now, even if a user has moved them."""
         return next(iter(self.learners[0].weights.parameters.values())).device
-
-    @property
-    def extrapolates(self) -> bool:
-        return self.encoder.expansion is not None and isinstance(self.target, Quantities)
 
     def state(self) -> dict[str, Any]:
         state = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -110,9 +106,8 @@ class Model:
 
         standardised = self.encoder.standardise(numbers, dtype)
         outputs = network(standardised)
-        if self.extrapolates and (expansion := self.encoder.expansion):
-            rows = np.flatnonzero(expansion.is_beyond_range(standardised))
-            if len(rows):
-                inner, factors = expansion.continuation(torch.from_numpy(standardised[rows]))
-                outputs[rows] += factors.to(outputs) * (outputs[rows] - network(inner.numpy()))
+        continuation = self.encoder.continuation
+        if continuation and len(rows := continuation.rows_beyond(standardised)):
+            inner, factors = continuation.chords(torch.from_numpy(standardised[rows]))
+            outputs[rows] += factors.to(outputs) * (outputs[rows] - network(inner.numpy()))
         return outputs

@@ -35,7 +35,7 @@ _COLUMNS = Rule("a list of columns", lambda value: np.ndim(value) == 1)
 
 @dataclass(eq=False, repr=False)
 class MLPParameters:
-    hidden_layer_sizes: Any = parameter((100,), integer(1) | several(integer(1)), positional=True)
+    hidden_layer_sizes: Any = parameter((128,), integer(1) | several(integer(1)), positional=True)
     activation: Any = parameter("relu", one_of(*ACTIVATIONS) | _LAYER_CLASS, positional=True)
     normalization: str | None = parameter(None, one_of(None, *NORMALIZATIONS))
     init: Any = parameter("glorot_uniform", one_of(*INITS) | code("a function of a weight tensor"))
@@ -60,7 +60,7 @@ class MLPParameters:
     momentum: float = parameter(0.9, number("[0, 1]"))
     nesterovs_momentum: bool = parameter(True, BOOLEAN)
     beta_1: float = parameter(0.9, number("[0, 1)"))
-    beta_2: float = parameter(0.95, number("[0, 1)"))
+    beta_2: float = parameter(0.999, number("[0, 1)"))
     epsilon: float = parameter(1e-8, _POSITIVE)
     max_fun: int = parameter(15000, integer(1))
     max_grad_norm: float | None = parameter(None, NONE | _POSITIVE)
@@ -68,7 +68,7 @@ class MLPParameters:
 
     alpha: float = parameter(0.0, _NOT_NEGATIVE)
     weight_decay: float | str = parameter("auto", AUTO | _NOT_NEGATIVE)
-    dropout: float | str = parameter("auto", AUTO | number("[0, 1)"))
+    dropout: float = parameter(0.0, number("[0, 1)"))
 
     early_stopping: bool | str = parameter("auto", AUTO | BOOLEAN)
     validation_fraction: float | str = parameter("auto", AUTO | number("[0, 1)"))

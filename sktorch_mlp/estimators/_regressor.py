@@ -11,11 +11,12 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from ..encoding.targets import Quantities
+from ..network.ensemble import average
 from ..network.losses import AbsoluteError, CustomLoss, Huber, Loss, Pinball, Poisson, SquaredError
+from ..training.evaluation import Evaluation
 from ._base import BaseMLP
 from ._datasets import Rows
 from ._docstrings import with_shared_sections
-from ._fitting import Job
 from ._intervals import ErrorSummary
 from ._model import Model
 from ._rules import Rule, code, number, one_of, parameter, several
@@ -192,19 +193,17 @@ class MLPRegressor(RegressorMixin, BaseMLP, _LossFirst):
             return Pinball(tuple(np.ravel(self.quantile).tolist()))
         return _LOSSES[self.loss]()
 
-    def _calibrate(self, model: Model, jobs: list[Job], is_own_split: bool) -> None:
-        evaluations = [evaluation for job in jobs if (evaluation := job.evaluation())]
-        outputs = [evaluation.outputs() for evaluation in evaluations]
+    def _calibrate(self, model: Model, held_out: list[Evaluation], is_own_split: bool) -> float:
+        outputs = [part.outputs() for part in held_out]
         if not is_own_split:  # no member has trained on these rows, so they can answer together
-            evaluations, outputs = evaluations[:1], [torch.stack(outputs).mean(0)]
+            held_out, outputs = held_out[:1], [average(outputs)]
         predicted = model.target.by_target(model.target.decode(model.linked(torch.cat(outputs))))
-        actual = torch.cat([evaluation.targets for evaluation in evaluations]).numpy(force=True)
+        actual = torch.cat([part.targets for part in held_out]).numpy(force=True)
         actual = model.target.scaling.undo(actual) if model.target.scaling else actual
-        weights = torch.cat([evaluation.weights for evaluation in evaluations]).numpy(force=True)
-        model.errors = [
-            ErrorSummary.fit(*pair, weights.astype(float))
-            for pair in zip(predicted, actual.T, strict=True)
-        ]
+        weights = torch.cat([part.weights for part in held_out]).numpy(force=True).astype(float)
+        pairs = zip(predicted, actual.T, strict=True)
+        model.errors = [ErrorSummary.fit(*pair, weights) for pair in pairs]
+        return 1.0
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -2,20 +2,15 @@
 
 import torch
 
-from ..network.architecture import linear_layers
-from ._fitting import Job
+from ..training.evaluation import Evaluation
 
-_FACTORS = [2 ** (step / 8) for step in range(-8, 9)]
+_DOUBLINGS = [step / 8 for step in range(-8, 9)]
+_COST_OF_DOUBLING = 8.0  # in nats: a few rows that all happen to be right are no evidence
 
 
-def apply_temperature(jobs: list[Job]) -> None:
-    """The factor goes into the last layer, so that the bare network stays the whole model."""
-    losses = torch.zeros(len(_FACTORS))
-    for job in jobs:
-        if evaluation := job.evaluation():
-            outputs = evaluation.outputs()
-            losses += torch.tensor([evaluation.loss(factor * outputs) for factor in _FACTORS])
-    factor = _FACTORS[int(losses.argmin())]
-    for job in jobs:
-        for parameter in linear_layers(job.learner.module)[-1].parameters():
-            parameter.detach().mul_(factor)
+def logit_factor(evaluations: list[Evaluation]) -> float:
+    costs = _COST_OF_DOUBLING * torch.tensor(_DOUBLINGS).square()
+    for evaluation in evaluations:
+        logits = evaluation.outputs()
+        costs += len(logits) * torch.tensor([evaluation.loss(2**d * logits) for d in _DOUBLINGS])
+    return float(2 ** _DOUBLINGS[int(costs.argmin())])

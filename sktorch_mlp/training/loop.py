@@ -14,11 +14,15 @@ from .learner import History, Learner
 from .objective import Objective
 from .schedule import Schedule
 from .settings import Settings
-from .weights import Snapshot
+from .weights import RunningAverage, Snapshot
+
+_AVERAGED_SHARE = 0.15  # of the epochs
 
 
 class Observer:
     """Is told of each epoch. This one does nothing."""
+
+    has_asked_to_stop = False
 
     def begin_epoch(self) -> None:
         """May be called again before the epoch ends."""
@@ -48,6 +52,17 @@ def train(
         run.divergence.check_weights()
 
 
+def train_off_the_record(learner: Learner, data: Dataset, settings: Settings) -> None:
+    """Train without adding to the curves, which would no longer line up with validation's."""
+    history = learner.history
+    learner.history = History(untrained_loss=history.untrained_loss)
+    try:
+        train(learner, data, None, settings, Observer())
+    finally:
+        history.rows_seen += learner.history.rows_seen
+        learner.history = history
+
+
 class _Run:
     def __init__(
         self,
@@ -60,11 +75,15 @@ class _Run:
         self._learner, self._data, self._settings = learner, data, settings
         self._observer = observer
         self._objective = Objective(learner, data, settings)
-        self._validation = validation and Evaluation(learner, validation, settings.loss)
+        self._validation = Evaluation(learner, validation, settings.loss) if validation else None
         self.divergence = DivergenceCheck(learner, data, settings)
         self._schedule = learner.schedule if settings.incremental else Schedule()
         self._best_loss = math.inf
         self._best_weights: Snapshot | None = None
+        self._average = None
+        if settings.averaging:
+            horizon = _AVERAGED_SHARE * settings.max_iter
+            self._average = RunningAverage(learner.weights.tensors(), horizon)
 
         history = learner.history
         history.n_epochs, history.n_rows = 0, len(data)
@@ -134,15 +153,19 @@ class _Run:
         self._schedule.rows_seen += len(self._data)
 
         if self._validation:
-            outputs = self._validation.outputs()
-            history.validation_loss.append(self._validation.loss(outputs))
-            history.validation_score.append(self._validation.score(outputs))
+            with self._average.updated_and_swapped_in() if self._average else nullcontext():
+                self._validate(self._validation)
         if settings.early_stopping:
             loss = history.validation_loss[-1]
-            if loss < self._best_loss:
-                self._best_loss = loss
-                self._best_weights = Snapshot(self._learner.weights.tensors())
 
         watches_loss = settings.early_stopping or settings.solver != "lbfgs"
         has_stalled = watches_loss and self._schedule.should_stop(loss, settings)
-        return self._observer.end_epoch(history) or has_stalled
+        self._observer.has_asked_to_stop = self._observer.end_epoch(history)
+        return self._observer.has_asked_to_stop or has_stalled
+
+    def _validate(self, validation: Evaluation) -> None:
+        history, outputs = self._learner.history, validation.outputs()
+        history.validation_loss.append(loss := validation.loss(outputs))
+        history.validation_score.append(validation.score(outputs))
+        if self._settings.early_stopping and loss < self._best_loss:
+            self._best_loss, self._best_weights = loss, Snapshot(self._learner.weights.tensors())

@@ -37,5 +37,6 @@ class Settings:
     power_t: float
     plateau_factor: float
     min_learning_rate: float
+    averaging: bool  # validate and keep a running average of the weights
     mixed_precision: bool
     incremental: bool  # go on with the optimizer and schedule of the call before

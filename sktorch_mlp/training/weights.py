@@ -1,5 +1,8 @@
 """All of a network's parameters in one tensor, so that an optimizer step is one call."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -61,6 +64,23 @@ class Snapshot:
     def restore(self) -> None:
         for tensor, copy in self._pairs:
             tensor.copy_(copy)
+
+
+class RunningAverage:
+    """The mean of some tensors over about their last ``horizon`` values."""
+
+    def __init__(self, tensors: list[Tensor], horizon: float) -> None:
+        self._pairs = [(t, t.clone()) for t in tensors if t.is_floating_point()]
+        self._horizon, self._count = max(1.0, horizon), 0
+
+    @contextmanager
+    def updated_and_swapped_in(self) -> Iterator[None]:
+        self._count += 1
+        current = Snapshot([tensor for tensor, _ in self._pairs])
+        for tensor, mean in self._pairs:
+            tensor.copy_(mean.lerp_(tensor, max(1 / self._horizon, 2 / (self._count + 1))))
+        yield
+        current.restore()
 
 
 def flush_negligible(tensors: list[Tensor]) -> None:
