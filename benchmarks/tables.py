@@ -83,7 +83,10 @@ NINE = [
 ]
 
 FURTHER = [
-    *(Table("sklearn", name, "y", False) for name in ("wave", "friedman2", "diabetes", "friedman1", "friedman3", "linear")),
+    *(
+        Table("sklearn", name, "y", False)
+        for name in ("wave", "friedman2", "diabetes", "friedman1", "friedman3", "linear")
+    ),
     *(Table("sklearn", name, "y", True) for name in ("moons", "digits", "clusters")),
     Table("datasets", "mtcars", "mpg", False),
     Table("ISLR", "Hitters", "Salary", False),

@@ -13,7 +13,7 @@ from torch import Tensor
 from ..persistence import saved
 from .expansion import Expansion
 
-MAX_COLUMNS = 256  # the correlations take the square of this
+_MAX_COLUMNS = 256  # the correlations take the square of this
 
 _CHORD = 0.5  # of a column's range: long enough to follow the trend and not the noise
 _MAX_RANGES_OUT = 10.0
@@ -35,7 +35,7 @@ class Continuation:
     ) -> "Continuation | None":
         numbers = expansion.number_columns
         columns = numbers[expansion.high[numbers] > expansion.low[numbers]]
-        if not 0 < len(columns) <= MAX_COLUMNS:
+        if not 0 < len(columns) <= _MAX_COLUMNS:
             return None
         values = torch.from_numpy(sample[:, columns]).nan_to_num().clamp(-4, 4)
         if weights is not None:

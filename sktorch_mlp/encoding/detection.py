@@ -20,8 +20,8 @@ from .cells import (
 )
 from .columns import DATE_PARTS, Categories, Dates, Ignored, Numbers, Reader, Words, words_of
 
-MAX_LEVELS = 256
-MAX_WORDS = 128
+_MAX_LEVELS = 256
+_MAX_WORDS = 128
 
 _FEW_LEVELS = 16  # this many are all kept, however rare
 _MOST = 0.8  # of the cells: the others are then mistakes, and no reason to see categories
@@ -89,6 +89,7 @@ def _reader_by_content(column: Column, whole: Column, one_each: bool) -> Reader:
     if all(parse_number(text) is not None for text in known):
         return Numbers()
     probe = list(known)[:_PROBED_TEXTS]
+    _refuse_unsplit_lines(column, probe)
     if date_format := _date_format(probe, whole):
         return _dates(column, date_format, one_each)
     if _are_numbers(probe, known):
@@ -105,7 +106,15 @@ def _are_numbers(probe: list[str], counts: dict[str, int]) -> bool:
     """A few numbers beside a word, as in 1, 2, 3 and "more", are categories."""
     numeric = [text for text in probe if looks_like_number(text)]
     n_numeric, n_probed = (sum(counts[text] for text in texts) for texts in (numeric, probe))
-    return len(numeric) > _FEW_LEVELS and n_numeric >= _MOST * n_probed
+    return n_numeric == n_probed or (len(numeric) > _FEW_LEVELS and n_numeric >= _MOST * n_probed)
+
+
+def _refuse_unsplit_lines(column: Column, probe: list[str]) -> None:
+    for separator in ";\t|":
+        if separator in str(column.name) and all(separator in text for text in probe):
+            raise ValueError(
+                f"Column {column.name!r} holds whole lines. Read the file with sep={separator!r}."
+            )
 
 
 def _date_format(probe: list[str], whole: Column) -> str | None:
@@ -148,7 +157,7 @@ def _dates(column: Column, date_format: str, one_each: bool) -> Dates:
 
 def _categories(column: Column) -> Categories:
     counts = _counts(column)
-    return Categories(_most_common(counts, MAX_LEVELS, 1 if len(counts) <= _FEW_LEVELS else 3))
+    return Categories(_most_common(counts, _MAX_LEVELS, 1 if len(counts) <= _FEW_LEVELS else 3))
 
 
 def _words(counts: Counter[str]) -> Words:
@@ -157,7 +166,7 @@ def _words(counts: Counter[str]) -> Words:
     for text, count in counts.items():
         rows_with.update(dict.fromkeys(words_of(text), count))
     telling = Counter({word: n for word, n in rows_with.items() if n < n_rows})
-    return Words(_most_common(telling, MAX_WORDS, max(5, n_rows // 200)))
+    return Words(_most_common(telling, _MAX_WORDS, max(5, n_rows // 200)))
 
 
 def _counts(column: Column) -> Counter[str]:

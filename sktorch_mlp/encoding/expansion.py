@@ -15,11 +15,11 @@ from torch import Tensor
 from ..persistence import saved
 from .arrays import row_chunks
 
-SOFT_CLIP = 3.0
-MAX_BINS = 24
-ROWS_PER_BIN = 25
-MIN_BINS = 8
-MAX_BIN_INPUTS = 1024
+_SOFT_CLIP = 3.5  # standard deviations
+_MAX_BINS = 24
+_ROWS_PER_BIN = 25
+_MIN_BINS = 8
+_MAX_BIN_INPUTS = 1024
 
 
 @saved
@@ -49,8 +49,10 @@ class Expansion:
     ) -> "Expansion":
         """``n_levels`` has an entry for each column that holds codes of categories."""
         numbers = np.array([c for c in range(sample.shape[1]) if c not in n_levels], np.int64)
-        n_bins = min(MAX_BINS, len(sample) // ROWS_PER_BIN, MAX_BIN_INPUTS // max(1, len(numbers)))
-        edges = {c: _bin_edges(sample[:, c], n_bins) for c in numbers if n_bins >= MIN_BINS}
+        n_bins = min(
+            _MAX_BINS, len(sample) // _ROWS_PER_BIN, _MAX_BIN_INPUTS // max(1, len(numbers))
+        )
+        edges = {c: _bin_edges(sample[:, c], n_bins) for c in numbers if n_bins >= _MIN_BINS}
         uncentred = cls(
             low=extremes[0],
             high=extremes[1],
@@ -62,7 +64,7 @@ class Expansion:
             bin_height=max(4, sum(len(found) > 0 for found in edges.values())) ** -0.5,
             level_columns=np.array([c for c, n in n_levels.items() for _ in range(n)], np.int64),
             levels=np.array([level for n in n_levels.values() for level in range(n)], float),
-            flag_columns=np.flatnonzero(np.isnan(sample).any(0)),
+            flag_columns=np.flatnonzero(np.isnan(sample).any(0)).copy(),
             means=np.zeros(1),
         )
         shares = torch.from_numpy(np.ones(len(sample)) if weights is None else weights)
@@ -84,7 +86,7 @@ class Expansion:
         raw = table.T.contiguous()
         known = raw.nan_to_num().clamp(t["low"], t["high"])
         numbers = known.index_select(0, t["number_columns"])
-        parts = [numbers * (numbers / SOFT_CLIP).square_().add_(1).rsqrt_()]
+        parts = [_softly_clipped(numbers)]
         if len(self.bin_columns):
             ramps = known.index_select(0, t["bin_columns"]).sub_(t["bin_starts"])
             parts.append(ramps.div_(t["bin_widths"]).clamp_(0, 1).mul_(self.bin_height))
@@ -106,6 +108,11 @@ class Expansion:
             }
             for dtype in (torch.float32, torch.float64)
         }
+
+
+def _softly_clipped(x: Tensor) -> Tensor:
+    """All but unchanged for ordinary values, so that a straight line stays straight."""
+    return x * (x / _SOFT_CLIP).square_().square_().add_(1).sqrt_().rsqrt_()
 
 
 def _bin_edges(values: np.ndarray, n_bins: int) -> np.ndarray:

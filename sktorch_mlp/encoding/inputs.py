@@ -3,6 +3,7 @@
 table --read--> numbers --standardise--> standardised --expand--> inputs
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from scipy import sparse
+from torch import Tensor
 
 from ..persistence import saved
 from .arrays import is_frame, is_numeric, row_chunks, sample_rows
@@ -20,8 +22,7 @@ from .detection import choose_readers
 from .expansion import Expansion
 from .scaling import Scaling
 
-TAIL = 0.01
-FENCE = 1.0
+_TAIL = 0.01  # the share of a column, at each end, that is not its bulk
 
 
 @saved
@@ -91,6 +92,15 @@ class InputEncoder:
         if not self.expansion:
             return standardised
         return self.expansion(torch.from_numpy(standardised)).numpy()
+
+    def through(self, standardised: Any, network: Callable[[Any], Tensor]) -> Tensor:
+        """A network's outputs, continued for any rows beyond the training range."""
+        outputs = network(self.expand(standardised))
+        if self.continuation and len(rows := self.continuation.rows_beyond(standardised)):
+            inner, factors = self.continuation.chords(torch.from_numpy(standardised[rows]))
+            rise = outputs[rows] - network(self.expand(inner.numpy()))
+            outputs[rows] += factors.to(outputs) * rise
+        return outputs
 
     def updated(self, numbers: Any, weights: np.ndarray | None, is_stream: bool) -> "InputEncoder":
         if not self.scaling or self.expansion:
@@ -202,7 +212,7 @@ def _with_expansion(
     scaling = Scaling.fit(_without_outliers(sample), weights)
     scaling.center[list(n_levels)], scaling.spread[list(n_levels)] = 0, 1  # codes stay codes
     encoder = encoder._with_scaling(scaling, numbers)
-    extremes = np.nan_to_num(scaling.apply(extremes, np.float64)).clip(-1e15, 1e15)
+    extremes = np.nan_to_num(scaling.apply(extremes, np.float64)).clip(-1e9, 1e9)
     sample = scaling.apply(sample, np.float64).clip(*extremes)
     expansion = Expansion.fit(sample, weights, extremes, n_levels)
     continuation = Continuation.fit(sample, weights, expansion) if extrapolates else None
@@ -213,9 +223,9 @@ def _without_outliers(sample: np.ndarray) -> np.ndarray:
     """Pull values that lie far from the bulk of their column in, so that they set no scale."""
     ordered = np.sort(sample.T)  # NaN comes last
     n_known = np.count_nonzero(~np.isnan(ordered), axis=1)
-    columns, n_tail = np.arange(len(ordered)), (TAIL * n_known).astype(int)
+    columns, n_tail = np.arange(len(ordered)), (_TAIL * n_known).astype(int)
     low, high = ordered[columns, n_tail], ordered[columns, n_known - 1 - n_tail]
-    reach = np.where(high > low, FENCE * (high - low), np.inf)
+    reach = np.where(high > low, high - low, np.inf)
     return sample.clip(low - reach, high + reach)
 
 

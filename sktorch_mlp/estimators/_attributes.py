@@ -119,7 +119,7 @@ class FittedAttributes:
 
     @property
     def learning_rate_curve_(self) -> list[float]:
-        return list(max((history.rate for history in self._histories), key=len))
+        return list(max(self._histories, key=lambda history: len(history.rate)).rate)
 
     @property
     def validation_loss_curve_(self) -> list[float] | None:

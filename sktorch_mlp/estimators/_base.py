@@ -69,7 +69,7 @@ class BaseMLP(MLPParameters, FittedAttributes, ExportMixin, CallbackSupportMixin
         if incremental and self.early_stopping != "auto" and self.early_stopping:
             raise ValueError("partial_fit does not support early_stopping=True.")
         goes_on = (incremental or self.warm_start) and self.__sklearn_is_fitted__()
-        rows = self._rows(*given, self._model if goes_on else None, "sample_weight")
+        rows = self._rows(given, self._model if goes_on else None, "sample_weight")
         # The caller may be inside torch.no_grad() or inference_mode(). This leaves both.
         with torch.inference_mode(False):
             if goes_on:
@@ -78,11 +78,12 @@ class BaseMLP(MLPParameters, FittedAttributes, ExportMixin, CallbackSupportMixin
             else:
                 target = self._fit_target(rows, classes, incremental)
                 model, numbers = new_model(self, rows, target, is_stream=incremental)
-            validation = held_out and self._rows(*held_out, model, "sample_weight_val")
+            validation = held_out and self._rows(held_out, model, "sample_weight_val")
             train_model(self, model, numbers, rows, validation, incremental=incremental)
         return self
 
-    def _rows(self, X: Any, y: Any, weights: Any, model: Model | None, weights_name: str) -> Rows:
+    def _rows(self, given: Any, model: Model | None, weights_name: str) -> Rows:
+        X, y, weights = given
         X = self._table(X, model)
         y = as_target(y, X.shape[0], numeric=self._has_numeric_target)
         return Rows(X, y, as_weights(weights, len(y), weights_name))

@@ -55,6 +55,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     class_weight: Any = parameter(None, one_of(None, "balanced") | instance("a dict", dict | list))
     label_smoothing: float = parameter(0.0, number("[0, 1)"))
 
+    loss = "log_loss"
+
     @property
     def classes_(self) -> np.ndarray:
         return self._fitted.target.classes
@@ -169,5 +171,5 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output = True
         return tags

@@ -1,6 +1,6 @@
 """Users' rows as a training `Dataset`, with as few copies as the job allows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,17 +23,31 @@ class Rows:
     weights: np.ndarray | None
 
 
-def make_dataset(model: Model, numbers: Any, y: np.ndarray, weights: np.ndarray | None) -> Dataset:
-    """Rows of weight zero are left out, as if they had not been passed."""
-    dtype = np.dtype(model.architecture.dtype)
+def make_dataset(
+    model: Model,
+    numbers: Any,
+    y: np.ndarray,
+    weights: np.ndarray | None,
+    *,
+    is_unseen: bool = False,
+) -> Dataset:
+    """Rows of weight zero are left out. Rows that the encoder has not seen may be out of range."""
+    encoder, dtype = model.encoder, np.dtype(model.architecture.dtype)
     rows = np.arange(len(y)) if weights is None else np.flatnonzero(weights)
-    X, targets = _inputs(model.encoder, numbers, dtype), model.target.encode(y, dtype)
+    targets = model.target.encode(y, dtype)
+    if is_unseen and encoder.continuation:
+        X = encoder.standardise(numbers, dtype)
+        data = Dataset(X, targets, None, rows, through=encoder.through)
+    else:
+        data = Dataset(_inputs(encoder, numbers, dtype), targets, None, rows)
     if weights is None:
-        return Dataset(X, targets, None, rows)
+        return data
     # Scaled over all rows: scaling within each batch would undo the weights of small ones.
     mean = float(weights[rows].mean())
     is_even = bool((weights[rows] == mean).all())
-    return Dataset(X, targets, None if is_even else (weights / mean).astype(dtype), rows, mean)
+    return replace(
+        data, weight=None if is_even else (weights / mean).astype(dtype), mean_weight=mean
+    )
 
 
 def _inputs(encoder: InputEncoder, numbers: Any, dtype: np.dtype) -> Any:

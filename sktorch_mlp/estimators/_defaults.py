@@ -14,7 +14,7 @@ from ..training.settings import Settings
 from ..training.solvers import own_rate
 from ._parameters import MLPParameters
 
-RATES = {
+_RATES = {
     "adamw": 0.016,
     "adam": 0.016,
     "rmsprop": 0.004,
@@ -23,13 +23,12 @@ RATES = {
     "adadelta": 2.0,
     "lbfgs": 1.0,
 }
-CONSTANT_RATE_SHARE = 0.25  # a rate that never decays must start lower
-MIN_ROWS_TO_VALIDATE = 60
-MIN_STEPS = 400
-EPOCHS = 44
-BATCH = 128
-EP = 0
-TOTAL_DECAY = 3.2
+_CONSTANT_RATE_SHARE = 0.25  # a rate that never decays must start lower
+_MIN_ROWS_TO_VALIDATE = 60
+_MIN_STEPS = 400
+_EPOCHS = 44
+_BATCH = 128
+_TOTAL_DECAY = 3.2
 
 _STREAM_DECAY = 0.05
 _LBFGS_ITERATIONS = 500
@@ -41,7 +40,7 @@ _PASSED_ON = [field.name for field in fields(MLPParameters) if field.name in _SE
 def stops_early(
     params: MLPParameters, n_rows: int, has_validation: bool, incremental: bool
 ) -> bool:
-    can_spare_rows = n_rows >= MIN_ROWS_TO_VALIDATE and params.solver != "lbfgs"
+    can_spare_rows = n_rows >= _MIN_ROWS_TO_VALIDATE and params.solver != "lbfgs"
     can_validate = has_validation or (can_spare_rows and params.validation_fraction != 0)
     return bool(_chosen(params.early_stopping, can_validate and not incremental))
 
@@ -72,7 +71,7 @@ def settings(
     schedule = _chosen(params.learning_rate, "constant" if incremental else "cosine")
     decay: float | None = 0.0
     if isinstance(params.solver, str):
-        rate = RATES[params.solver] * (CONSTANT_RATE_SHARE if schedule == "constant" else 1)
+        rate = _RATES[params.solver] * (_CONSTANT_RATE_SHARE if schedule == "constant" else 1)
         # More units move the output further in one step.
         rate *= math.sqrt(128 / max(128, np.sum(params.hidden_layer_sizes)))
     else:
@@ -108,12 +107,13 @@ def settings(
 def final_pass(params: MLPParameters, main: Settings, best_epoch: int) -> Settings | None:
     """A short, gentle run that takes in the held-out rows, unless the user planned the training."""
     planned = (params.early_stopping, params.max_iter, params.learning_rate)
-    if planned != ("auto",) * 3 or params.warm_start or (params.ensemble_size > 1 and not EP):
+    if planned != ("auto",) * 3 or params.warm_start:
         return None
+    share_used = min(1, best_epoch / main.max_iter)  # an early best means a risk of overfitting
     return replace(
         main,
         max_iter=max(1, round(0.2 * best_epoch)),
-        learning_rate_init=0.15 * main.learning_rate_init,
+        learning_rate_init=0.2 * math.sqrt(share_used) * main.learning_rate_init,
         early_stopping=False,
         averaging=False,
         n_iter_no_change=math.inf,
@@ -126,16 +126,16 @@ def _chosen(value: Any, automatic: Any) -> Any:
 
 def _batch_size(n_rows: int) -> int:
     """Batches of about equal size, as a short last one would make a noisy step."""
-    aim = min(1024, max(BATCH, math.sqrt(n_rows) * 1.5))
+    aim = min(1024, max(_BATCH, math.sqrt(n_rows) * 1.5))
     return math.ceil(n_rows / math.ceil(n_rows / aim))
 
 
 def _n_epochs(n_rows: int, batch_size: int) -> int:
-    n_epochs = EPOCHS * min(1, (10_000 / n_rows) ** 0.3)
-    return math.ceil(max(n_epochs, MIN_STEPS / math.ceil(n_rows / batch_size)))
+    n_epochs = _EPOCHS * min(1, (10_000 / n_rows) ** 0.3)
+    return math.ceil(max(n_epochs, _MIN_STEPS / math.ceil(n_rows / batch_size)))
 
 
 def _weight_decay(n_rows: int, n_steps: int) -> float:
     """The same shrinkage over a whole run however long it is, and less as the rows get many."""
-    total = TOTAL_DECAY * min(1, math.sqrt(3000 / n_rows))
-    return total / (max(n_steps, MIN_STEPS) * RATES["adamw"] / 2)
+    total = _TOTAL_DECAY * min(1, math.sqrt(3000 / n_rows))
+    return total / (max(n_steps, _MIN_STEPS) * _RATES["adamw"] / 2)

@@ -176,7 +176,9 @@ def _plan(
     given = None
     if held_out is not None:
         weights = estimator._weights(model.target, held_out, rows)
-        given = make_dataset(model, model.encoder.read(held_out.X), held_out.y, weights)
+        given = make_dataset(
+            model, model.encoder.read(held_out.X), held_out.y, weights, is_unseen=True
+        )
         given = given.placed_on(device)
     jobs = []
     for learner, (trained, held) in zip(model.learners, splits, strict=True):
@@ -206,7 +208,7 @@ def _split(
 
 
 def _device(estimator: "BaseMLP", model: Model, settings: Settings, n_rows: int) -> torch.device:
-    if estimator.device != "auto":
+    if estimator.device != "auto" and not model.has_lost_device:
         return requested_device(estimator.device)
     learner = model.learners[0]
     if learner.history.loss and model.device.type != "cpu":

@@ -36,6 +36,7 @@ class Model:
     is_stream: bool  # whether `partial_fit` began it
     split_seed: int | None = None
     errors: list[ErrorSummary] | None = None
+    has_lost_device: bool = False  # it was loaded on a machine without the one that it trained on
 
     @cached_property
     def module(self) -> nn.Module:
@@ -59,7 +60,9 @@ class Model:
         device, build = torch.device(state.pop("device")), state["architecture"].build
         with torch.inference_mode(False):
             state["learners"] = [Learner.from_state(build(), saved) for saved in state["learners"]]
-            if device.type != "cpu" and is_available(device):
+            if not is_available(device):
+                state["has_lost_device"] = True
+            elif device.type != "cpu":
                 for learner in state["learners"]:
                     learner.move_to(device)
         return cls(**state)
@@ -100,14 +103,7 @@ class Model:
             return results
 
     def _outputs(self, members: list[Inference], numbers: Any, dtype: str) -> Tensor:
-        def network(standardised: Any) -> Tensor:
-            inputs = self.encoder.expand(standardised)
-            return average([member(inputs) for member in members])
-
-        standardised = self.encoder.standardise(numbers, dtype)
-        outputs = network(standardised)
-        continuation = self.encoder.continuation
-        if continuation and len(rows := continuation.rows_beyond(standardised)):
-            inner, factors = continuation.chords(torch.from_numpy(standardised[rows]))
-            outputs[rows] += factors.to(outputs) * (outputs[rows] - network(inner.numpy()))
-        return outputs
+        return self.encoder.through(
+            self.encoder.standardise(numbers, dtype),
+            lambda inputs: average([member(inputs) for member in members]),
+        )

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import cache
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+
+_REAL = (float, int, np.floating, np.integer)
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,14 @@ def number(interval: str) -> Rule:
     high = math.nextafter(high, low) if interval[-1] == ")" else high
     return Rule(
         f"a number in {interval}",
-        lambda value: isinstance(value, float | int | Real) and low <= value <= high,
+        lambda value: isinstance(value, _REAL) and low <= float(value) <= high,
     )
 
 
 def integer(least: int) -> Rule:
     return Rule(
         f"an integer of at least {least}",
-        lambda value: isinstance(value, int | Integral) and value >= least,
+        lambda value: isinstance(value, int | np.integer) and value >= least,
     )
 
 
@@ -73,7 +74,7 @@ def parameter(default: Any, rule: Rule, *, positional: bool = False, hint: str =
 
 
 def check_parameters(estimator: Any) -> None:
-    for name, rule, hint in _declared(type(estimator)):
+    for name, rule, hint in _declared(estimator.__class__):
         if not rule.accepts(value := getattr(estimator, name)):
             raise ValueError(
                 f"The {name!r} parameter of {type(estimator).__name__} must be "

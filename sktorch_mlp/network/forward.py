@@ -71,7 +71,7 @@ def sparse_linear(layer: Any, rows: sparse.csr_array) -> Tensor:
     return sums if layer.bias is None else sums.add_(layer.bias.detach())
 
 
-def _linear(layer: nn.Linear, x: Tensor, is_last: bool) -> Tensor:
+def _linear(layer: Any, x: Tensor, is_last: bool) -> Tensor:
     weight, bias = layer.weight, layer.bias
     if x.dtype == torch.float64 != weight.dtype:
         weight, bias = weight.double(), bias if bias is None else bias.double()

@@ -116,10 +116,11 @@ def _code_name(code: Any) -> str:
     """Users' code goes by its bare name: a script's ``__main__`` is a module elsewhere."""
     if not hasattr(code, "__name__"):
         return f"{type(code).__name__}(...)"
+    name = str(code.__name__)
     for namespace in (torch.nn, torch.optim):
-        if getattr(namespace, code.__name__, None) is code:
-            return f"{namespace.__name__}.{code.__name__}"
-    return str(code.__name__)
+        if getattr(namespace, name, None) is code:
+            return f"{namespace.__name__}.{name}"
+    return name
 
 
 def _torch_class(name: str) -> type:

@@ -5,7 +5,7 @@ and old models still open.
 """
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -37,7 +37,7 @@ def map_children(function: Callable[[Any], Any], node: Any) -> Any:
 def to_tree(value: Any) -> Any:
     """Replace each ``@saved`` dataclass by a dict of its fields."""
     name = type(value).__name__
-    if _SAVED_TYPES.get(name) is type(value):
+    if is_dataclass(value) and _SAVED_TYPES.get(name) is type(value):
         content = {field.name: getattr(value, field.name) for field in fields(value) if field.init}
         return {"__type__": name, **to_tree(content)}
     return map_children(to_tree, value)

@@ -36,6 +36,8 @@ class Dataset:
     weight: Any  # (n,) or None
     rows: np.ndarray
     mean_weight: float = 1.0  # what ``weight`` was divided by
+    # For validation rows that a network cannot take as they are: (rows of X, network) -> outputs.
+    through: Callable[[Any, Callable[[Any], Tensor]], Tensor] | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -49,7 +51,7 @@ class Dataset:
 
     def placed_on(self, device: torch.device) -> "Dataset":
         """Move the data to an accelerator if it fits. What stays behind streams batch by batch."""
-        is_array = isinstance(self.X, np.ndarray)
+        is_array = isinstance(self.X, np.ndarray) and not self.through
         if device.type == "cpu" or not is_array or not has_room_for(self.X.nbytes, device):
             return self
         X, y, weight = (

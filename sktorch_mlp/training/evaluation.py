@@ -26,7 +26,8 @@ class Evaluation:
         self.weights = weights / weights.sum()
 
     def outputs(self) -> Tensor:
-        chunks = [self._inference(self._data.X[rows]) for rows in self._chunks]
+        through = self._data.through or (lambda X, network: network(X))
+        chunks = [through(self._data.X[rows], self._inference) for rows in self._chunks]
         return chunks[0] if len(chunks) == 1 else torch.cat(chunks)
 
     def loss(self, outputs: Tensor) -> float:

@@ -46,7 +46,7 @@ class History:
 @dataclass
 class LearnerState:
     weights: dict[str, np.ndarray]
-    random_state: tuple[Any, ...]
+    random_state: Any
     history: History
     schedule: Schedule
     solver: SolverState | None

@@ -39,7 +39,7 @@ class Call:
 
 
 def record(function: Callable[[], list[Tensor]]) -> tuple[list[Call], list[Tensor]]:
-    """Run ``function`` once. Return its calls, without those that only make views, and its results."""
+    """Run ``function`` once. Return its calls, other than views, and its results."""
     if not CAN_RECORD:
         raise NotReplayableError("this version of torch cannot record calls")
     with _Recorder() as recorder:

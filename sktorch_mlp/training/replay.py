@@ -35,7 +35,7 @@ def compile_replay(function: Callable[[], list[Tensor]], results: list[Tensor]) 
 
 
 def _share_memory(calls: list[Call], n_copies: int) -> list[Call]:
-    """Compute results where the last ``n_copies`` calls would copy them, and reuse spent tensors."""
+    """Compute results where the last ``n_copies`` calls would put them. Reuse spent tensors."""
     temporaries = {memory_of(t) for call in calls for t in call.outputs if t is not None}
     last_use = {memory_of(t): i for i, call in enumerate(calls) for t in call.inputs()}
     homes: dict[int, Tensor] = {}

@@ -46,7 +46,9 @@ class Solver:
         self.moments = [torch.zeros_like(weights.values) for _ in self.moment_names]
         self.n_steps, self.last_rate = 0, 0.0
         # torch's functional forms take a list for each argument.
-        self._lists = [[tensor] for tensor in (weights.values, weights.gradient, *self.moments)]
+        self._lists: Any = [
+            [tensor] for tensor in (weights.values, weights.gradient, *self.moments)
+        ]
 
     def step(self, rate: float, settings: Settings) -> None:
         self.n_steps += 1

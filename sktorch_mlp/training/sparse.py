@@ -36,7 +36,10 @@ class SparseLayer:
     def backward(self) -> None:
         entries = self._rows.T.tocoo()
         transposed = torch.sparse_coo_tensor(
-            np.stack(entries.coords), entries.data, entries.shape, check_invariants=False
+            torch.from_numpy(np.stack(entries.coords)),
+            entries.data,
+            entries.shape,
+            check_invariants=False,
         ).to(self._upstream.device)
         self._weight_gradient.zero_().addmm_(transposed, self._upstream)
         torch.sum(self._upstream, 0, out=self._bias_gradient)
