@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from ._clock import Clock
-from ._model import Source
 from ._parameters import ForecasterParameters
 from ._schema import find_keys, match, read_times
 from ._tables import Table
+from ._task import Source
 from ._training import train
 
 

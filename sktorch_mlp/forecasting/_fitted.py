@@ -8,13 +8,14 @@ import numpy as np
 from ..persistence import saved
 from ._clock import Clock
 from ._intervals import StepErrors
-from ._model import Source, WindowModel
+from ._model import WindowModel
 from ._output import Form
 from ._panel import NEVER, Panel
 from ._rows import Rows, check_span
 from ._scales import Scales
 from ._schema import Schema, match
 from ._tables import Table
+from ._task import Source
 from ._timeline import Timeline, steps_from
 
 
@@ -70,7 +71,7 @@ class Fitted:
         values = np.where(np.isnan(levels), np.nanmedian(self.scales.first), levels)[series]
         has_past = origins < steps
         cells = series[has_past], origins[has_past], steps[has_past]
-        values[has_past] = self.model.reach(source, *cells, anchors - 1, self.horizon)
+        values[has_past] = self.model.forecast_cells(source, *cells, anchors - 1, self.horizon)
         values = np.maximum(values, 0) if self.model.nonnegative else values
         return values.reshape(rows.values.shape)
 
@@ -99,7 +100,7 @@ class Fitted:
         panel, cutoffs = outlook.source.panel, outlook.steps[:, 0] - 1
         units = self.model.error_units(outlook.source, panel.all_series, cutoffs)
         origins = np.maximum(panel.last_observed(panel.all_series, cutoffs), panel.starts)
-        widths = units[:, None] * self.errors.half_widths(outlook.steps - origins[:, None], level)
+        widths = units * self.errors.half_widths(outlook.steps - origins[:, None], level)
         lower = outlook.values - widths
         return np.maximum(lower, 0) if self.model.nonnegative else lower, outlook.values + widths
 

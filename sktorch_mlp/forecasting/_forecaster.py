@@ -32,11 +32,11 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
     ----------
     estimator : regressor, optional
         What learns from the windows. By default an `MLPRegressor` with 512 hidden units and the
-        Huber loss, whose parameters can be set or searched as ``estimator__<name>``. In any
+        absolute error, whose parameters can be set or searched as ``estimator__<name>``. In any
         `MLPRegressor`, a parameter left at ``"auto"`` gets the value that suits windows.
     lags : "auto", int or list of int, default="auto"
         How many of the latest steps the regressor sees, or which: lag 1 is the last one known.
-        ``"auto"`` takes two seasons or two horizons, and adds summaries of the steps before.
+        ``"auto"`` takes two seasons or 1.5 horizons, and adds summaries of the steps before.
     horizon : int, default=1
         How many steps ahead to learn. It defines the task that `score` measures, so it is not
         something to tune. `forecast` can go further, by feeding its forecasts back in.
@@ -73,6 +73,9 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
         The season in use, or 1.
     normalize_ : str or None
         The normalisation in use.
+    trust_ : float
+        The weight, from 0.1 to 1, of the regressor's correction to a seasonal baseline. It is
+        below 1 only with little data, where held-out errors decide it.
     n_features_in_ : int
         The number of columns of ``X``.
     feature_names_in_ : ndarray of str
@@ -302,6 +305,10 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
     @property
     def normalize_(self) -> str | None:
         return self._fitted.model.task.windows.normalize
+
+    @property
+    def trust_(self) -> float:
+        return self._fitted.model.trust
 
     @property
     def n_features_in_(self) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..persistence import saved
 
@@ -34,6 +35,14 @@ class Panel:
     def read(self, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
         values = self.values.take(self._zeros[series] + steps, mode="clip")
         return np.where(self.covers(series, steps), values, np.float64("nan"))
+
+    def stretches(self, series: np.ndarray, starts: np.ndarray, length: int) -> np.ndarray:
+        """Shape (series, length). Most lie within their series, and are copied whole."""
+        is_inside = (starts >= self.starts[series]) & (starts + length <= self.stops[series])
+        if is_inside.all() and len(series):
+            views = sliding_window_view(self.values, length)
+            return views[self._zeros[series] + starts].astype(float, copy=False)
+        return self.read(series[:, None], starts[:, None] + np.arange(length))
 
     def read_covariates(self, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """The columns form a new last axis."""

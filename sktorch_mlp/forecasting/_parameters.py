@@ -17,7 +17,7 @@ from ..estimators._rules import (
     parameter,
     several,
 )
-from ._defaults import default_estimator
+from ._network import default_regressor
 
 _REGRESSOR = Rule(
     "a scikit-learn regressor",
@@ -48,4 +48,4 @@ class ForecasterParameters:
 
     @property
     def _regressor(self) -> Any:
-        return default_estimator() if self.estimator is None else self.estimator
+        return default_regressor() if self.estimator is None else self.estimator

@@ -12,11 +12,18 @@ from ..estimators import MLPRegressor
 Layout = Literal["joint", "separate", "stacked"]
 Trainer = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]  # X, y, weights -> a fitted regressor
 
+_STACKED_ROWS_PER_WINDOW = 4
+_MAX_STACKED_CELLS = 2**24
+
 
 @dataclass(frozen=True)
 class Inputs:
     common: np.ndarray  # (windows, features)
     by_step: np.ndarray  # (windows, steps, features) what only that step may see
+
+    def empty_like(self, n_windows: int) -> "Inputs":
+        parts = self.common, self.by_step
+        return Inputs(*(np.empty((n_windows, *part.shape[1:]), part.dtype) for part in parts))
 
 
 def choose_layout(estimator: Any, n_outputs: int, has_known_ahead: bool) -> Layout:
@@ -33,18 +40,17 @@ def choose_layout(estimator: Any, n_outputs: int, has_known_ahead: bool) -> Layo
 
 
 def fit_regressors(
-    layout: Layout,
-    train: Trainer,
-    inputs: Inputs,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    max_rows: int,
+    layout: Layout, train: Trainer, inputs: Inputs, targets: np.ndarray, weights: np.ndarray
 ) -> list[Any]:
     if layout == "joint":
         return [train(inputs.common, targets, weights)]
     if layout == "separate":
         return [train(_for_step(inputs, step), y, weights) for step, y in enumerate(targets.T)]
-    windows, steps = np.divmod(thin_out(targets.size, max_rows), targets.shape[1])
+    n_rows = min(
+        _STACKED_ROWS_PER_WINDOW * max(len(targets), 1000),
+        _MAX_STACKED_CELLS // inputs.common.shape[1],
+    )
+    windows, steps = np.divmod(thin_out(targets.size, n_rows), targets.shape[1])
     return [train(_stack(inputs, windows, steps), targets[windows, steps], weights[windows])]
 
 

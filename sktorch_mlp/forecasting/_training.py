@@ -9,18 +9,22 @@ from ..estimators import MLPRegressor
 from ._calendar import learnable_cycles
 from ._clock import Clock
 from ._covariates import CovariateEncoder
-from ._defaults import K, choose_seasons, choose_windows, trainer
 from ._fitted import Fitted
-from ._model import MAX_WINDOWS, Source, Task, WindowModel, training_origins
+from ._intervals import StepErrors
+from ._lags import choose_seasons, choose_windows
+from ._model import WindowModel
+from ._network import trainer
 from ._panel import Panel
 from ._parameters import ForecasterParameters
 from ._regressors import choose_layout
 from ._scales import Scales
 from ._schema import Schema
 from ._tables import Table
+from ._task import MAX_WINDOWS, Source, Task
 from ._timeline import Timeline
-from ._validation import Holdout
+from ._validation import ENOUGH_TO_TRUST, MIN_TRUST, Holdout
 
+_PILOT_EFFORT = 1 / 3
 _MIN_PILOT_WINDOWS = 250
 
 
@@ -46,27 +50,39 @@ def train(
 
     task = _plan(params, schema, panel, clock)
     source = Source(panel, Scales.measure(panel, task.windows.season), clock)
-    holdout = Holdout.of(source, params.horizon, task.windows.season)
-    normalize: Any = params.normalize
-    if normalize == "auto":
-        normalize = holdout.choose_normalization(task, params.horizon) if holdout else "window"
-    task = replace(task, windows=replace(task.windows, normalize=normalize))
-
-    settings = params._regressor, params.random_state, normalize is not None
-    model = WindowModel.fit(task, source, trainer(*settings), MAX_WINDOWS)
-    errors = None
-    if holdout and with_intervals:
-        # A lighter model errs much as the real one does, and a little on the safe side.
-        n_windows = len(training_origins(task, panel, MAX_WINDOWS)[0])
-        limit = max(_MIN_PILOT_WINDOWS, int(K["pilot"] * n_windows))
-        pilot = trainer(*settings, effort=K["pilot"])
-        errors = holdout.measure_errors(task, pilot, params.horizon, limit, params.nonnegative)
-
-    model = replace(model, nonnegative=bool(params.nonnegative))
+    model, errors = _learn(params, task, source, with_intervals)
     past = panel.tail(task.windows.length) if schema.holds_series else panel
     return Fitted(
         schema, form, timeline, names, source.scales, past, int(params.horizon), model, errors
     )
+
+
+def _learn(
+    params: ForecasterParameters, task: Task, source: Source, with_intervals: bool
+) -> tuple[WindowModel, StepErrors | None]:
+    """The model trains on every step. A lighter pilot, which misses the last, shows how it errs."""
+    holdout = Holdout.of(source, params.horizon, task.windows.season)
+    normalize: Any = params.normalize
+    if normalize == "auto":
+        normalize = holdout.choose_normalization(task) if holdout else "window"
+    task = task.normalized(normalize)
+    setup = params._regressor, params.random_state, normalize is not None
+    model = WindowModel.fit(task, source, trainer(*setup), MAX_WINDOWS)
+
+    is_in_doubt = normalize is not None and len(source.panel.values) < ENOUGH_TO_TRUST
+    pilot = None
+    if holdout and (is_in_doubt or with_intervals):
+        n_windows = max(_MIN_PILOT_WINDOWS, int(_PILOT_EFFORT * model.n_windows))
+        pilot = holdout.fit(task, trainer(*setup, _PILOT_EFFORT), n_windows)
+    trust = 1.0
+    if is_in_doubt:
+        trust = holdout.weigh(pilot)[0] if holdout and pilot else MIN_TRUST
+
+    final: dict[str, Any] = {"trust": trust, "nonnegative": bool(params.nonnegative)}
+    errors = None
+    if holdout and pilot and with_intervals:
+        errors = holdout.measure_errors(replace(pilot, **final), params.horizon)
+    return replace(model, **final), errors
 
 
 def _plan(params: ForecasterParameters, schema: Schema, panel: Panel, clock: Clock) -> Task:

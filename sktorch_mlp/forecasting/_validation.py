@@ -1,23 +1,29 @@
-"""Hold out the end of each series, to choose a normalisation and to measure errors."""
+"""Hold out the end of each series: to choose a normalisation, and to see how a model errs."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import torch
 
 from ._intervals import StepErrors
-from ._model import Source, Task, TooFewValues, WindowModel
+from ._model import WindowModel
 from ._panel import spread_out
 from ._regressors import Trainer, thin_out
 from ._scales import Scales
-from ._windows import Normalization
-from ._defaults import K
+from ._task import Source, Task, TooFewValues
+from ._windows import Normalization, ratio
+
+MIN_TRUST = 0.1
+ENOUGH_TO_TRUST = 4000  # values; with so many, a holdout says more about its years than the model
 
 _HELD_OUT_SHARE = 0.2
+_ENOUGH_HELD_OUT = 4000
 _MAX_VALUES = 2**19
 _MAX_ORIGINS = 2000
 _MIN_ORIGINS = 250
 _PROBE_WINDOWS = 2000
+_STEPS_MEASURED = 24  # even for a shorter horizon, since forecasts often go beyond it
 
 
 @dataclass(frozen=True)
@@ -33,81 +39,100 @@ class Holdout:
         panel = source.panel
         stops = panel.last_observed(panel.all_series, panel.stops) + 1
         starts = np.maximum(panel.first_observed, stops - _MAX_VALUES)
-        series = np.flatnonzero(stops - starts >= 6)
-        if not len(series):
-            return None
-        series = series[thin_out(len(series), int(_MAX_VALUES / np.mean((stops - starts)[series])))]
-        starts, stops = starts[series], stops[series]
         lengths = stops - starts
-        n_held = np.clip((_HELD_OUT_SHARE * lengths).astype(int), horizon, lengths // 3)
-        early = panel.cut(series, starts, stops - n_held)
-        scales = Scales.measure(early, season)
-        whole = panel.cut(series, starts, stops)
+        if not len(series := np.flatnonzero(lengths >= 6)):
+            return None
+        series = series[thin_out(len(series), int(_MAX_VALUES / lengths[series].mean()))]
+        starts, stops, lengths = starts[series], stops[series], lengths[series]
+        wanted = np.minimum(_HELD_OUT_SHARE * lengths, _ENOUGH_HELD_OUT / len(series)).astype(int)
+        early = panel.cut(series, starts, stops - np.clip(wanted, horizon, lengths // 3))
+        whole, scales = panel.cut(series, starts, stops), Scales.measure(early, season)
         return cls(Source(early, scales, source.clock), Source(whole, scales, source.clock))
 
-    def choose_normalization(self, task: Task, horizon: int) -> Normalization:
-        """By a linear model, which costs little. Following each window is the safer choice."""
-        layout = "separate" if task.covariates.is_known_ahead.any() else "joint"
-        losses = {}
-        for normalize in ("window", "series"):
-            variant = replace(task, windows=replace(task.windows, normalize=normalize))
-            variant = replace(variant, layout=layout)
-            if layout == "separate":
-                variant = replace(variant, n_outputs=min(task.n_outputs, 4))
-            try:
-                model = WindowModel.fit(variant, self.early, _Ridge.fit, _PROBE_WINDOWS)
-            except TooFewValues:
+    def choose_normalization(self, task: Task) -> Normalization:
+        """By a linear model, which costs little. A series must clearly return to its level."""
+        if not task.covariates.is_known_ahead.any():
+            task = replace(task, layout="joint")
+        elif task.n_outputs > 1:
+            task = replace(task, layout="stacked")
+        losses = []
+        for variant in (task.normalized("window"), task.normalized("series")):
+            if not (model := self.fit(variant, _Ridge.fit, _PROBE_WINDOWS)):
                 return "window"
-            series, _, errors = self._errors(model, horizon, _MIN_ORIGINS)
-            naive_errors = self.early.scales.naive_error[series, None]
-            losses[normalize] = np.nansum(errors / np.where(naive_errors > 0, naive_errors, np.inf))
-        return "series" if losses["series"] < K["margin"] * losses["window"] else "window"
+            losses.append(self.weigh(model, _MIN_ORIGINS)[1])
+        margin = 0.97 - 0.5 / np.sqrt(self._n_independent(task))
+        return "series" if losses[1] < margin * losses[0] else "window"
 
-    def measure_errors(
-        self, task: Task, train: Trainer, horizon: int, max_windows: int, nonnegative: bool
-    ) -> StepErrors | None:
+    def fit(self, task: Task, train: Trainer, max_windows: int) -> WindowModel | None:
         try:
-            model = replace(
-                WindowModel.fit(task, self.early, train, max_windows), nonnegative=nonnegative
-            )
+            return WindowModel.fit(task, self.early, train, max_windows)
         except TooFewValues:
             return None
-        n_held = self.whole.panel.stops - self.early.panel.stops
-        n_steps = int(min(max(horizon, min(24, n_held.max() // 2)), n_held.max()))
-        n_origins = max(_MIN_ORIGINS, _MAX_ORIGINS * task.n_outputs // max(n_steps, task.n_outputs))
-        series, origins, errors = self._errors(model, n_steps, n_origins)
-        units = model.error_units(self.whole, series, origins)[:, None]
-        # Overlapping forecasts share their errors, so there are fewer than there seem to be.
-        n_independent = n_held.sum() / np.sqrt(horizon)
-        return StepErrors.summarize(errors / np.where(units > 0, units, np.inf), n_independent)
+
+    def weigh(self, model: WindowModel, n_origins: int = _MAX_ORIGINS) -> tuple[float, float]:
+        """How far to trust a model's corrections to the baseline, and its mean error if so.
+
+        The likeliest share under Laplace errors, given that more data usually earns more trust.
+        """
+        series, origins = self._origins(n_origins)
+        units = self.early.scales.naive_error[series, None]
+        bare, full = (
+            ratio(self._errors(variant, series, origins, model.task.n_outputs), units)
+            for variant in (replace(model, trust=0), model)
+        )
+        is_known, trusts = ~np.isnan(bare), np.linspace(MIN_TRUST, 1, 19)
+        bare, change = bare[is_known], (full - bare)[is_known]
+        totals = np.array([np.abs(bare + trust * change).sum() for trust in trusts])
+        losses = totals / max(len(bare), 1) + 1e-12
+
+        n_values = len(self.early.panel.values)
+        surprise = (trusts - n_values / (n_values + 300)) / 0.3
+        best = np.argmin(self._n_independent(model.task) * np.log(losses) + surprise**2 / 2)
+        return float(trusts[best]), float(losses[best])
+
+    def measure_errors(self, model: WindowModel, horizon: int) -> StepErrors | None:
+        longest = int(self._n_held.max())
+        n_steps = min(max(horizon, min(_STEPS_MEASURED, longest // 2)), longest)
+        n_rounds = -(-n_steps // model.task.n_outputs)
+        series, origins = self._origins(max(_MIN_ORIGINS, _MAX_ORIGINS // n_rounds))
+        errors = np.abs(self._errors(model, series, origins, n_steps))
+        units = model.error_units(self.whole, series, origins)
+        errors[units[:, 0] == 0] = np.nan if units.any() else 0  # a flat series tells nothing
+        return StepErrors.summarize(ratio(errors, units), self._n_independent(model.task))
+
+    @property
+    def _n_held(self) -> np.ndarray:
+        return self.whole.panel.stops - self.early.panel.stops
+
+    def _n_independent(self, task: Task) -> float:
+        """Overlapping forecasts share their errors, so there are fewer than there seem to be."""
+        return float(self._n_held.sum() / np.sqrt(task.n_outputs))
+
+    def _origins(self, limit: int) -> tuple[np.ndarray, np.ndarray]:
+        series, origins = spread_out(self.early.panel.stops - 1, self.whole.panel.stops - 1)
+        picks = thin_out(len(series), limit)
+        return series[picks], origins[picks]
 
     def _errors(
-        self, model: WindowModel, n_steps: int, n_origins: int
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Series, origins and absolute errors by step: NaN past the end of the data."""
-        panel = self.whole.panel
-        series, origins = spread_out(self.early.panel.stops - 1, panel.stops - 1)
-        picks = thin_out(len(series), n_origins)
-        series, origins = series[picks], origins[picks]
-        actual = panel.read(series[:, None], origins[:, None] + np.arange(1, n_steps + 1))
-        return (
-            series,
-            origins,
-            np.abs(actual - model.forecast(self.whole, series, origins, n_steps)),
-        )
+        self, model: WindowModel, series: np.ndarray, origins: np.ndarray, n_steps: int
+    ) -> np.ndarray:
+        """Shape (origins, steps), with NaN where there is no actual value."""
+        actual = self.whole.panel.stretches(series, origins + 1, n_steps)
+        return actual - model.forecast(self.whole, series, origins, n_steps)
 
 
 @dataclass(frozen=True)
 class _Ridge:
-    """Without an intercept, as the windows come centred."""
+    """Without an intercept, as windows come centred; in torch, whose threads NumPy's would fight."""
 
-    coefficients: np.ndarray
+    coefficients: torch.Tensor
 
     @classmethod
     def fit(cls, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Self:
-        weighted = X.T * weights
-        penalty = np.eye(X.shape[1]) * K.get("ridge", 10)
-        return cls(np.linalg.solve(weighted @ X + penalty, weighted @ y))
+        weighted = torch.from_numpy(X.T * weights)
+        system = weighted @ torch.from_numpy(X).double()
+        system.diagonal().add_(10)
+        return cls(torch.linalg.solve(system, weighted @ torch.from_numpy(y)))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return X @ self.coefficients
+        return (torch.from_numpy(X).double() @ self.coefficients).numpy()
