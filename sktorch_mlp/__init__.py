@@ -1,6 +1,15 @@
 """Fast, accurate scikit-learn neural networks on PyTorch."""
 
+from .display import LossCurveDisplay, SearchDisplay, WeightDisplay
 from .estimators import MLPClassifier, MLPRegressor, from_sklearn
 from .forecasting import LagForecaster
 
-__all__ = ["LagForecaster", "MLPClassifier", "MLPRegressor", "from_sklearn"]
+__all__ = [
+    "LagForecaster",
+    "LossCurveDisplay",
+    "MLPClassifier",
+    "MLPRegressor",
+    "SearchDisplay",
+    "WeightDisplay",
+    "from_sklearn",
+]

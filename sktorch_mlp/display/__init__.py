@@ -1,1 +1,7 @@
 """Pictures of fitted models, in the style of scikit-learn's Display classes."""
+
+from ._loss_curve import LossCurveDisplay
+from ._search import SearchDisplay
+from ._weights import WeightDisplay
+
+__all__ = ["LossCurveDisplay", "SearchDisplay", "WeightDisplay"]
