@@ -6,7 +6,8 @@ import numpy as np
 
 from ._clock import Clock
 from ._parameters import ForecasterParameters
-from ._schema import find_keys, match, read_times
+from ._roles import find_keys
+from ._schema import match, read_times
 from ._tables import Table
 from ._task import Source
 from ._training import train

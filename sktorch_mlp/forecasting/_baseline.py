@@ -39,8 +39,9 @@ def make_guesses(
 
     ages = np.arange(min(length, 32))[::-1]
     adjusted = windows[:, -len(ages) :] - usual[:, (-ages - 1) % season] + (drift * ages - last)
-    smoothing = _MEMORIES**ages
-    quick, slow = np.einsum("na,ka->kn", adjusted, smoothing / smoothing.sum(1, keepdims=True))
+    smoothing, is_real = _MEMORIES**ages, ages < n_known[:, None]
+    totals = smoothing[:, ::-1].cumsum(1)[:, np.minimum(n_known, len(ages)) - 1]
+    quick, slow = np.einsum("na,ka->kn", adjusted * is_real, smoothing) / totals
 
     guesses = np.empty((6 if mean is None else 8, n_rows, n_steps))
     guesses[0], guesses[1] = usual[:, (steps - 1) % season], latest[:, (steps - 1) % season]

@@ -76,9 +76,9 @@ def _quarter_hours(dates: np.ndarray) -> tuple[list[datetime], np.ndarray]:
     return starts.view("M8[us]").tolist(), rows
 
 
-def _zone_info(zone: str) -> tzinfo | None:
+def _zone_info(zone: str) -> tzinfo:
     with suppress(ValueError):
-        return datetime.strptime(zone.removeprefix("UTC") or "Z", "%z").tzinfo
+        return datetime.strptime(zone.removeprefix("UTC") or "Z", "%z").tzinfo or UTC
     return ZoneInfo(zone)
 
 

@@ -84,6 +84,8 @@ class Fitted:
         else:
             rows = self.schema.read_history(*history, self._pattern)
             source, names, form = self._source_of(rows), rows.names, rows.form
+            if form.library == self.form.library and np.array_equal(names, self.names):
+                form = self.form
         stops = source.panel.stops
         steps = stops[:, None] + np.arange(n_steps)
         if self.schema.known_ahead or future is not None:

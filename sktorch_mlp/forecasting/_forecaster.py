@@ -14,6 +14,7 @@ from ..persistence import SavedModelMixin
 from ._backtest import backtest
 from ._fitted import Fitted, Outlook
 from ._parameters import ForecasterParameters
+from ._roles import find_keys
 from ._tables import Table, as_table
 from ._training import train
 
@@ -111,7 +112,7 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
         self : estimator
         """
         check_parameters(self)
-        self._state = train(self, *self._tables(X, y))
+        self._state = train(self, *self._filled_tables(X, y))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -148,7 +149,7 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
         -------
         score : float
         """
-        rows = self._fitted.read(as_table(X, "X"), None if y is None else as_table(y, "y"))
+        rows = self._fitted.read(*self._tables(X, y))
         actual, predicted = rows.values, self._fitted.predict(rows)
         weights = np.ones(len(rows)) if sample_weight is None else np.asarray(sample_weight)
         is_known = ~np.isnan(actual)
@@ -241,7 +242,7 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
         check_parameters(self)
         stride = self.horizon if stride is None else stride
         _check(integer(1), n_origins=n_origins, stride=stride)
-        return backtest(self, *self._tables(X, y), n_origins, stride, refit)
+        return backtest(self, *self._filled_tables(X, y), n_origins, stride, refit)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Get the parameters; with ``deep``, also those of the default regressor.
@@ -326,9 +327,21 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
         check_is_fitted(self)
         return self._state
 
-    def _tables(self, X: Any, y: Any) -> tuple[Table, Table | None]:
-        table = as_table(X, "X").with_columns_from_index([self.id_col, self.time_col])
-        return table, None if y is None else as_table(y, "y")
+    def _tables(self, X: Any, y: Any, name: str = "X") -> tuple[Table, Table | None]:
+        table = as_table(X, name).with_columns_from_index([self.id_col, self.time_col])
+        series = None if y is None else as_table(y, "y")
+        if series and len(series) != len(table):
+            raise ValueError(
+                f"{name} and y have inconsistent numbers of samples: {len(table)} and {len(series)}."
+            )
+        return table, series
+
+    def _filled_tables(self, X: Any, y: Any) -> tuple[Table, Table | None]:
+        table, series = self._tables(X, y)
+        is_blank = table.blank_rows(find_keys(table, self.id_col, self.time_col)[1])
+        if is_blank.any():
+            return table.take(~is_blank), series and series.take(~is_blank)
+        return table, series
 
     def _outlook(self, h: int | None, X: Any, history: Any) -> Outlook:
         fitted = self._fitted
@@ -338,8 +351,7 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
             raise ValueError(f"h={h} asks for more than {_MAX_FORECAST_VALUES:,} values.")
         if history is not None:
             is_pair = isinstance(history, tuple) and len(history) == 2 and np.ndim(history[0]) > 0
-            past, values = history if is_pair else (history, None)
-            history = as_table(past, "history"), None if values is None else as_table(values, "y")
+            history = self._tables(*(history if is_pair else (history, None)), name="history")
         return fitted.forecast(int(h), None if X is None else as_table(X, "X"), history)
 
     def _export_fit(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Find the columns of X that are the series itself, perhaps rescaled by an earlier step."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,23 +9,31 @@ _SCREENED_ROWS = 64
 _TOLERANCE = 1e-5  # of the series' range
 
 
+class Image(NamedTuple):
+    """``y[:, series] == slope * column + intercept``"""
+
+    series: int
+    slope: float = 1.0
+    intercept: float = 0.0
+
+
 def find_images(
     X: np.ndarray, y: np.ndarray, partners: list[int | None]
-) -> Iterator[tuple[int, int, float, float]]:
-    """Yield ``(i, j, slope, intercept)`` where ``y[:, j] == slope * X[:, i] + intercept``.
+) -> Iterator[tuple[int, Image]]:
+    """Yield the position of each such column, and what it is.
 
     ``partners[i]`` is the series that column ``i`` most likely is. It is tried first, and is the
     only one that a constant column can match.
     """
     if X.shape == y.shape and np.array_equal(X, y, equal_nan=True):
-        yield from ((i, i, 1.0, 0.0) for i in range(X.shape[1]))
+        yield from ((i, Image(i)) for i in range(X.shape[1]))
         return
     sample = slice(None, None, max(1, len(X) // _SCREENED_ROWS))
     for i, partner in enumerate(partners):
         for j in _candidates(X[sample, i], y[sample], partner):
             slope, intercept, fits, varies = _fit_lines(X[:, i], y[:, j, None])
             if fits[0] and (varies[0] or j == partner):
-                yield i, j, float(slope[0]), float(intercept[0])
+                yield i, Image(j, float(slope[0]), float(intercept[0]))
                 break
 
 

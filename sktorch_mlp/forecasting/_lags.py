@@ -49,7 +49,7 @@ def choose_windows(lags: Any, horizon: int, seasons: list[int], longest: int) ->
 
 
 def _strongest_period(panel: Panel) -> int:
-    """The lag at which the changes of some of the series clearly repeat, or 1."""
+    """The lag at which a sample of the series clearly repeat, or 1."""
     lasts = panel.last_observed(panel.all_series, panel.stops)
     lengths = lasts + 1 - panel.first_observed
     if not len(series := np.flatnonzero(lengths >= 12)):
@@ -57,14 +57,28 @@ def _strongest_period(panel: Panel) -> int:
     series = series[thin_out(len(series), 64)]
     length = min(int(lengths[series].max()), 8 * _LONGEST_SEASON_FOUND)
     values = panel.stretches(series, lasts[series] + 1 - length, length)
-    is_known, changes = ~np.isnan(values[:, :-1]), np.diff(fill_gaps(values, 1))
-    drift = ratio(changes.sum(1), is_known.sum(1))[:, None]
-    power = np.abs(np.fft.rfft(changes - is_known * drift, 2 * length)) ** 2
-    sums = np.fft.irfft(power)[:, : min(length // 3, _LONGEST_SEASON_FOUND) + 2]
-    correlations = ratio(sums, sums[:, :1] + 1e-6 * drift**2).mean(0)
+    is_known, values = ~np.isnan(values), fill_gaps(values, 1)
+    changes = np.diff(values)
+    drift = ratio(changes.sum(1), is_known.sum(1) - 1)[:, None]
+    by_chance = np.clip(4.5 / np.sqrt(is_known.sum()), 0.15, 0.5)
+    period = _clear_peak((changes - drift) * is_known[:, :-1], by_chance, 1e-6 * drift**2)
+    if period > 1 or not is_known.all():
+        return period
+    # Noise hides a slow wave among the changes, but not among the values less their trend.
+    steps = np.arange(length) - (length - 1) / 2
+    slopes = np.vecdot(values, steps)[:, None] / np.vecdot(steps, steps)
+    return _clear_peak(values - values.mean(1, keepdims=True) - slopes * steps, 0.5, slopes**2)
 
-    inner = correlations[2:-1]
-    is_peak = (inner > correlations[1:-2]) & (inner >= correlations[3:])
-    by_chance = np.clip(4.5 / np.sqrt(is_known.sum() + 1), 0.15, 0.5)
-    is_clear = is_peak & (inner >= max(by_chance, 0.8 * inner[is_peak].max(initial=0)))
-    return int(is_clear.argmax()) + 2 if is_clear.any() else 1
+
+def _clear_peak(rows: np.ndarray, threshold: float, negligible: np.ndarray) -> int:
+    """The lag of the highest autocorrelation after the first negative one, or 1."""
+    length = rows.shape[1]
+    sums = np.fft.irfft(np.abs(np.fft.rfft(rows, 2 * length)) ** 2)
+    sums = sums[:, : min(length // 3, _LONGEST_SEASON_FOUND) + 2]
+    correlations = ratio(sums, sums[:, :1] + negligible).mean(0)
+    correlations *= np.minimum.accumulate(correlations) < 0
+    best = int(correlations.argmax())
+    if correlations[best] < threshold:
+        return 1
+    divisors = (lag for lag in range(2, best + 1) if best % lag == 0)
+    return next(lag for lag in divisors if correlations[lag] >= 0.9 * correlations[best])

@@ -49,6 +49,11 @@ class Panel:
         values = self.covariates[(self._zeros[series] + steps) % len(self.covariates)]
         return np.where(self.covers(series, steps)[..., None], values, np.nan)
 
+    def cells(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The series and the step at some positions of ``values``."""
+        series = np.searchsorted(self._zeros + self.stops, positions, side="right")
+        return series, positions - self._zeros[series]
+
     def covers(self, series: np.ndarray, steps: np.ndarray) -> np.ndarray:
         stops = np.where(series < 0, NEVER, self.stops[series])
         return (steps >= self.starts[series]) & (steps < stops)

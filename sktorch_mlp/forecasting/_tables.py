@@ -24,7 +24,7 @@ def as_table(data: Any, name: str) -> "Table":
     elif dependencies.is_pandas_series(data):
         table = PandasTable(data.to_frame(), name, [data.name], is_flat=True)
     elif dependencies.is_polars_dataframe(data):
-        table = PolarsTable(data, name, data.columns)
+        table = PolarsTable(data, name, list(data.columns))
     elif dependencies.is_polars_series(data):
         table = PolarsTable(data.to_frame(), name, [data.name], is_flat=True)
     else:
@@ -56,6 +56,10 @@ class Table(ABC):
     def __len__(self) -> int:
         return len(self.data)
 
+    @property
+    def is_named(self) -> bool:
+        return self.library != "numpy" and not (self.is_flat and self.labels[0] in (None, ""))
+
     @cached_property
     def positions(self) -> dict[Hashable, int]:
         return {label: position for position, label in enumerate(self.labels)}
@@ -67,8 +71,8 @@ class Table(ABC):
         return {label: self._text_kind(label) if kind == "text" else kind for label, kind in stored}
 
     def select(self, labels: list[Hashable]) -> "Table":
-        """Some columns of a data frame."""
-        return replace(self, data=self.data[labels], labels=labels)
+        """Some columns of a data frame; a single one counts as a Series."""
+        return replace(self, data=self.data[labels], labels=labels, is_flat=len(labels) == 1)
 
     def numbers(self, labels: Sequence[Hashable]) -> np.ndarray:
         """Shape (rows, labels), with NaN for what is missing. It may be a view of the input."""
@@ -104,6 +108,10 @@ class Table(ABC):
 
     def index_times(self, pattern: str | None) -> Times | None:
         return None
+
+    def blank_rows(self, time_label: Hashable) -> np.ndarray:
+        """Rows without a time or anything else, such as spreadsheets leave at the end."""
+        return np.zeros(len(self), bool)
 
     def with_columns_from_index(self, labels: Sequence[Hashable]) -> "Table":
         return self
@@ -185,6 +193,15 @@ class PandasTable(Table):
             return None
         return Times(index.to_numpy(np.int64), np.arange(len(index)), TimeFormat("index"))
 
+    def blank_rows(self, time_label: Hashable) -> np.ndarray:
+        times = self.data.index.get_level_values(0) if time_label is None else self.data[time_label]
+        is_timeless = np.asarray(times.isna())
+        return (
+            is_timeless & self.data.isna().all(axis=1).to_numpy()
+            if is_timeless.any()
+            else is_timeless
+        )
+
     def with_columns_from_index(self, labels: Sequence[Hashable]) -> Table:
         levels = [name for name in self.data.index.names if name is not None and name in labels]
         if not (levels := [name for name in levels if name not in self.positions]):
@@ -221,6 +238,11 @@ class PolarsTable(Table):
 
     def take(self, mask: np.ndarray) -> Table:
         return replace(self, data=self.data.filter(mask))
+
+    def blank_rows(self, time_label: Hashable) -> np.ndarray:
+        if time_label is None or not self.data[time_label].has_nulls():
+            return super().blank_rows(time_label)
+        return np.all([column.is_null().to_numpy() for column in self.data], axis=0)
 
     def factorize(self, label: Hashable) -> tuple[np.ndarray, np.ndarray]:
         column = self.data.to_series(self.positions[label])

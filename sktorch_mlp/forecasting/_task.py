@@ -87,7 +87,7 @@ class Task:
         known_until: np.ndarray,
     ) -> tuple[Description, Inputs]:
         """The levels come first among the common inputs, and the guesses among those by step."""
-        description = self.windows.describe(windows, source.scales.take(series), self.n_outputs)
+        description = self._describe_series(source, series, origins, windows)
         common = [
             description.levels,
             *description.traits,
@@ -133,6 +133,22 @@ class Task:
         """Roughly, the number of common inputs."""
         return self.windows.n_levels + self.covariates.width + 8 * len(self.cycles) + 3
 
+    def _describe_series(
+        self, source: Source, series: np.ndarray, origins: np.ndarray, windows: np.ndarray
+    ) -> Description:
+        """What is known ahead is taken out of the past and put back into the forecast.
+
+        Otherwise every promotion would look like a shift of level, or like part of the season.
+        """
+        scales, length = source.scales.take(series), self.windows.length
+        if not (self.windows.normalize and self.covariates.effects.any()):
+            return self.windows.describe(windows, scales, self.n_outputs)
+        steps = origins[:, None] + np.arange(1 - length, 1 + self.n_outputs)
+        effect = self.covariates.effect(source.panel, series, steps)
+        behind, ahead = np.split(effect * np.nan_to_num(scales.spread)[:, None], [length], axis=1)
+        description = self.windows.describe(windows - behind, scales, self.n_outputs)
+        return replace(description, anchor=description.anchor + ahead)
+
     def _training_windows(
         self, panel: Panel, limit: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -140,7 +156,9 @@ class Task:
         lasts = panel.last_observed(panel.all_series, panel.stops) - self.n_outputs
         n_possible = np.maximum(lasts + 1 - panel.first_observed, 0)
         # Padding is fine beyond the first season, unless the user chose the lags.
-        behind = max(self.windows.season, 3) if self.windows.summaries else self.windows.lags[-1]
+        behind = (
+            max(self.windows.season + 1, 3) if self.windows.summaries else self.windows.lags[-1]
+        )
         counts = np.maximum(n_possible - min(behind - 1, n_possible.max() // 2), 0)
 
         picks, ends = thin_out(counts.sum(), limit), counts.cumsum()

@@ -48,8 +48,7 @@ def train(
     timeline, names, form = Timeline.of(rows, steps, clock, panel.starts), rows.names, rows.form
     del rows, steps  # each as large as the data
 
-    task = _plan(params, schema, panel, clock)
-    source = Source(panel, Scales.measure(panel, task.windows.season), clock)
+    task, source = _plan(params, schema, panel, clock)
     model, errors = _learn(params, task, source, with_intervals)
     past = panel.tail(task.windows.length) if schema.holds_series else panel
     return Fitted(
@@ -85,7 +84,9 @@ def _learn(
     return replace(model, **final), errors
 
 
-def _plan(params: ForecasterParameters, schema: Schema, panel: Panel, clock: Clock) -> Task:
+def _plan(
+    params: ForecasterParameters, schema: Schema, panel: Panel, clock: Clock
+) -> tuple[Task, Source]:
     lasts = panel.last_observed(panel.all_series, panel.stops)
     longest = int(np.max(lasts + 1 - panel.first_observed))
     if longest < 2:
@@ -95,12 +96,13 @@ def _plan(params: ForecasterParameters, schema: Schema, panel: Panel, clock: Clo
         )
     seasons = choose_seasons(params.season_length, panel, clock)
     windows = choose_windows(params.lags, params.horizon, seasons, longest)
-    covariates = CovariateEncoder.learn(panel, schema.covariates, windows.lags)
+    scales = Scales.measure(panel, windows.season)
+    covariates = CovariateEncoder.learn(panel, scales, schema.covariates, windows.lags)
     # Each further output costs a window, and a short series has few.
     n_outputs = max(1, min(params.horizon, longest // 3)) if params.strategy == "direct" else 1
     estimator = params._regressor
     is_single = isinstance(estimator, MLPRegressor) and estimator.dtype != "float64"
-    return Task(
+    task = Task(
         windows,
         covariates,
         learnable_cycles(clock, int(panel.stops.max())),
@@ -108,3 +110,4 @@ def _plan(params: ForecasterParameters, schema: Schema, panel: Panel, clock: Clo
         choose_layout(estimator, n_outputs, bool(covariates.is_known_ahead.any())),
         "float32" if is_single and params.normalize is not None else "float64",
     )
+    return task, Source(panel, scales, clock)

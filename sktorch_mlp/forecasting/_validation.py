@@ -123,7 +123,7 @@ class Holdout:
 
 @dataclass(frozen=True)
 class _Ridge:
-    """Without an intercept, as windows come centred; in torch, whose threads NumPy's would fight."""
+    """No intercept, as windows come centred; in torch, whose threads NumPy's would fight."""
 
     coefficients: torch.Tensor
 

@@ -22,7 +22,7 @@ _SHAPE_MEMORY, _AMPLITUDE_MEMORY = 0.8, 0.55
 class Description:
     """Some windows, one a row. The regressor learns ``(value - anchor) / unit``."""
 
-    anchor: np.ndarray  # (rows, 1)
+    anchor: np.ndarray  # (rows, 1 or steps)
     unit: np.ndarray  # (rows, 1)
     levels: np.ndarray  # (rows, features) in that unit: the lags, then the seasonal profile
     traits: list[np.ndarray]  # features without a unit, each of shape (rows, 1)
