@@ -1,58 +1,68 @@
-"""A whole prediction, from unscaled numbers to the user's units, as one traceable module."""
+"""A whole prediction, from unscaled numbers to the user's units, as one traceable module.
+
+Arrays become tensors beforehand, as the tracer that a ``len(x)`` in a user's network calls for
+cannot follow NumPy.
+"""
 
 import torch
 from torch import Tensor, nn
 
-from ..encoding.targets import Labels
+from ..encoding.targets import Labels, Quantities
 from ..estimators._model import Model
 from ._network import EncodedNetwork
 
 
 class Predictor(nn.Module):
-    """Takes float64, so that a large offset is removed before any precision is lost to a cast.
-
-    A regressor returns its predictions. A classifier returns the positions of its labels in
-    ``classes_``, and its probabilities.
-    """
+    """Takes float64, so that a large offset is removed before any precision is lost to a cast."""
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.network = EncodedNetwork(model).cpu()
-        self.target, self.loss = model.target, model.loss
+        encoder, target = model.encoder, model.target
+        scaling = encoder.scaling
+        self.center = torch.tensor(scaling.center if scaling else 0.0)
+        self.scale = torch.tensor(scaling.scale if scaling else 1.0)
+        self.fills_gaps = encoder.allows_missing and not encoder.expansion
         self.dtype = model.architecture.torch_dtype
+        self.network = EncodedNetwork(model).cpu()
+        self.loss = model.loss
+        self.decode = ToLabels(target) if isinstance(target, Labels) else ToUnits(target)
         self.eval()
 
     def forward(self, numbers: Tensor) -> tuple[Tensor, ...]:
-        outputs = self.network(self._standardise(numbers)).double()
-        if isinstance(self.target, Labels):
-            return self._classify(outputs)
-        return (self._in_units(self.loss.link(outputs)),)
+        standardised = ((numbers - self.center) / self.scale).to(self.dtype)
+        if self.fills_gaps:
+            standardised = standardised.masked_fill(standardised.isnan(), 0)
+        return self.decode(self.loss.link(self.network(standardised).double()))
 
-    def _standardise(self, numbers: Tensor) -> Tensor:
-        encoder = self.network.encoder
-        if scaling := encoder.scaling:
-            numbers = (numbers - torch.tensor(scaling.center)) / torch.tensor(scaling.scale)
-        if encoder.allows_missing and not encoder.expansion:
-            numbers = numbers.masked_fill(numbers.isnan(), 0)
-        return numbers.to(self.dtype)
 
-    def _classify(self, logits: Tensor) -> tuple[Tensor, Tensor]:
-        probabilities = self.loss.link(logits)
-        if self.target.is_multilabel:
-            return (logits > 0).long(), probabilities
-        if len(self.target.classes) == 1:
+class ToLabels(nn.Module):
+    """Gives each label's position in ``classes_``, and a probability for each class."""
+
+    def __init__(self, target: Labels) -> None:
+        super().__init__()
+        self.is_multilabel, self.n_classes = target.is_multilabel, len(target.classes)
+
+    def forward(self, probabilities: Tensor) -> tuple[Tensor, Tensor]:
+        if self.is_multilabel:
+            return (probabilities > 0.5).long(), probabilities
+        if self.n_classes == 1:
             probabilities = torch.ones_like(probabilities)
-        elif not self.target.is_multiclass:
+        elif self.n_classes == 2:
             probabilities = torch.cat([1 - probabilities, probabilities], dim=1)
         return probabilities.argmax(1), probabilities
 
-    def _in_units(self, predictions: Tensor) -> Tensor:
-        target = self.target
-        values = predictions.unflatten(1, (target.n_targets, -1))
-        if scaling := target.scaling:
-            values = (
-                values * torch.tensor(scaling.spread)[:, None]
-                + torch.tensor(scaling.center)[:, None]
-            )
-        values = values if target.n_quantiles else values[:, :, 0]
-        return values if target.n_targets > 1 else values[:, 0]
+
+class ToUnits(nn.Module):
+    """Gives predictions with an axis only for several targets or quantiles."""
+
+    def __init__(self, target: Quantities) -> None:
+        super().__init__()
+        scaling = target.scaling
+        self.center = torch.tensor(scaling.center[:, None] if scaling else 0.0)
+        self.spread = torch.tensor(scaling.spread[:, None] if scaling else 1.0)
+        self.n_targets, self.n_quantiles = target.n_targets, target.n_quantiles
+
+    def forward(self, predictions: Tensor) -> tuple[Tensor]:
+        values = predictions.unflatten(1, (self.n_targets, -1)) * self.spread + self.center
+        values = values if self.n_quantiles else values[:, :, 0]
+        return (values if self.n_targets > 1 else values[:, 0],)

@@ -45,14 +45,16 @@ def frame(seed, spread):
     return X
 
 
-def convolution(n_inputs, n_outputs):
-    return nn.Sequential(
-        nn.Unflatten(1, (1, n_inputs)),
-        nn.Conv1d(1, 3, 2),
-        nn.ELU(),
-        nn.Flatten(),
-        nn.Linear(3 * (n_inputs - 1), n_outputs),
-    )
+class Convolution(nn.Module):
+    """Written as users write: with len(x), and one output squeezed to a vector."""
+
+    def __init__(self, n_inputs, n_outputs):
+        super().__init__()
+        self.features = nn.Sequential(nn.Conv1d(1, 3, 2), nn.ELU(), nn.Flatten())
+        self.head = nn.Linear(3 * (n_inputs - 1), n_outputs)
+
+    def forward(self, x):
+        return self.head(self.features(x.view(len(x), 1, -1))).squeeze(1)
 
 
 def log_cosh(prediction, target):
@@ -78,7 +80,7 @@ RECIPES = {
     ),
     "quantiles": (MLPRegressor("quantile", quantile=[0.9, 0.1, 0.5]), gappy, two_prices),
     "poisson_ensemble": (MLPRegressor("poisson", ensemble_size=2), gappy, np.exp(signal).round()),
-    "own_network_and_loss": (MLPRegressor(log_cosh, network=convolution), gappy, price),
+    "own_network_and_loss": (MLPRegressor(log_cosh, network=Convolution), gappy, price),
 }
 
 
