@@ -27,7 +27,7 @@ fused_adamw = getattr(torch, "_fused_adamw_", None)
 # time of the same call through torch.ops.
 _DIRECT_NAMES = (
     *("add", "addcmul", "addmm", "clamp", "div", "exp", "gather", "mm", "mul", "neg", "sub", "sum"),
-    *("gelu", "mse_loss", "sigmoid", "silu", "softplus", "tanh"),
+    *("gelu", "mse_loss", "sigmoid", "silu", "softplus", "tanh", "scatter_add"),
     *("_log_softmax", "_log_softmax_backward_data"),
 )
 

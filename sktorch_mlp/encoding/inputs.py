@@ -70,22 +70,21 @@ class InputEncoder:
         return numbers
 
     def standardise(self, numbers: Any, dtype: Any) -> Any:
-        """A new C-ordered array or CSR matrix, with NaN only where `expand` will take it."""
+        """A C-ordered array or CSR matrix, with NaN only where `expand` will take it."""
         if not isinstance(numbers, np.ndarray) and not self.keeps_sparse:
             numbers = numbers.toarray()
         with np.errstate(over="ignore", invalid="ignore"):
             if self.scaling:
                 scaled = self.scaling.apply(numbers, dtype)
             elif isinstance(numbers, np.ndarray):
-                scaled = numbers.astype(dtype, order="C")
+                scaled = np.require(numbers, dtype, ["C", "W"])  # torch takes no read-only array
             else:
                 scaled = numbers.astype(dtype)
-        values = scaled if isinstance(scaled, np.ndarray) else scaled.data
-        if not np.isfinite(values).all():
+        if not _is_finite(scaled):
             self.check_values(numbers)
             if not self.expansion:
                 self._check_size(scaled)
-                np.nan_to_num(values, copy=False)
+                np.nan_to_num(_stored_values(scaled), copy=False)
         return scaled
 
     def expand(self, standardised: Any) -> Any:
@@ -111,16 +110,16 @@ class InputEncoder:
         return self if scaling is self.scaling else self._with_scaling(scaling, numbers)
 
     def check_values(self, numbers: Any) -> None:
-        for rows in row_chunks(numbers.shape[0], 1 if sparse.issparse(numbers) else self.n_numbers):
-            if (name := self._column_with(np.isinf, numbers[rows])) is not None:
+        width = self.n_numbers if isinstance(numbers, np.ndarray) else 1
+        for rows in row_chunks(numbers.shape[0], width):
+            if _is_finite(chunk := numbers[rows]):
+                continue
+            if (name := self._column_with(np.isinf, chunk)) is not None:
                 raise ValueError(f"Input X contains infinity, in column {name!r}.")
-            if (
-                not self.allows_missing
-                and (name := self._column_with(np.isnan, numbers[rows])) is not None
-            ):
+            if not self.allows_missing:
                 raise ValueError(
-                    f"Input X contains NaN, in column {name!r}. Fill it in, or leave "
-                    "preprocessing='auto', which handles missing values."
+                    f"Input X contains NaN, in column {self._column_with(np.isnan, chunk)!r}. Fill "
+                    "it in, or leave preprocessing='auto', which handles missing values."
                 )
 
     def _check_size(self, scaled: Any) -> None:
@@ -233,3 +232,11 @@ def _plain_numbers(frame: Any) -> np.ndarray | None:
     """A frame of ordinary numeric columns converts in one call, often without a copy."""
     values = np.asarray(frame)
     return values if values.dtype.kind in "biuf" else None
+
+
+def _stored_values(X: Any) -> np.ndarray:
+    return X if isinstance(X, np.ndarray) else X.data
+
+
+def _is_finite(X: Any) -> bool:
+    return bool(np.isfinite(_stored_values(X)).all())

@@ -32,7 +32,7 @@ _TOTAL_DECAY = 3.2
 
 _STREAM_DECAY = 0.05
 _LBFGS_ITERATIONS = 500
-_LBFGS_CHUNK = 2048
+_LBFGS_CHUNK = 1024
 _SETTING_NAMES = {field.name for field in fields(Settings)}
 _PASSED_ON = [field.name for field in fields(MLPParameters) if field.name in _SETTING_NAMES]
 
@@ -62,7 +62,7 @@ def settings(
                 "solver='lbfgs' needs the exact gradient of one fixed loss, so it cannot use "
                 "dropout, weight_decay or max_grad_norm. Regularise it with `alpha`."
             )
-        batch_size = n_rows if params.normalization == "batch" else min(n_rows, _LBFGS_CHUNK)
+        batch_size = n_rows if params.normalization == "batch" else _even_size(n_rows, _LBFGS_CHUNK)
         max_iter = _chosen(params.max_iter, _LBFGS_ITERATIONS)
     else:
         batch_size = min(n_rows, _chosen(params.batch_size, _batch_size(n_rows)))
@@ -72,16 +72,15 @@ def settings(
     decay: float | None = 0.0
     if isinstance(params.solver, str):
         rate = _RATES[params.solver] * (_CONSTANT_RATE_SHARE if schedule == "constant" else 1)
-        # More units move the output further in one step.
-        rate *= math.sqrt(128 / max(128, np.sum(params.hidden_layer_sizes)))
+        rate *= _rate_share(params)
     else:
         rate, decay = own_rate(params.solver) or 1e-3, None
     if params.solver == "adamw":
         n_steps = max_iter * math.ceil(n_rows / batch_size)
         decay = _STREAM_DECAY if incremental else _weight_decay(n_rows, n_steps)
-    patience: float = 10
+    patience, tol = 10.0, 1e-4
     if schedule == "cosine" and not is_lbfgs:  # most of its gain comes late, as the rate falls
-        patience = max(10, max_iter // 3) if early_stopping else math.inf
+        patience, tol = max(10, max_iter // 3) if early_stopping else math.inf, 0.0
 
     given = {name: getattr(params, name) for name in _PASSED_ON}
     decided = {
@@ -92,6 +91,7 @@ def settings(
         "learning_rate_init": _chosen(params.learning_rate_init, rate),
         "weight_decay": _chosen(params.weight_decay, decay),
         "n_iter_no_change": _chosen(params.n_iter_no_change, patience),
+        "tol": _chosen(params.tol, tol),
     }
     # A search hands over NumPy scalars, which would set the precision of whatever they touch.
     plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in (given | decided).items()}
@@ -124,10 +124,19 @@ def _chosen(value: Any, automatic: Any) -> Any:
     return automatic if isinstance(value, str) and value == "auto" else value
 
 
+def _rate_share(params: MLPParameters) -> float:
+    """More units move the output further in one step. A user's network may have many."""
+    n_units = 2048 if params.network else np.sum(params.hidden_layer_sizes)
+    return math.sqrt(128 / max(128, n_units))
+
+
 def _batch_size(n_rows: int) -> int:
+    return _even_size(n_rows, min(1024, max(_BATCH, math.sqrt(n_rows) * 1.5)))
+
+
+def _even_size(n_rows: int, largest: float) -> int:
     """Batches of about equal size, as a short last one would make a noisy step."""
-    aim = min(1024, max(_BATCH, math.sqrt(n_rows) * 1.5))
-    return math.ceil(n_rows / math.ceil(n_rows / aim))
+    return math.ceil(n_rows / math.ceil(n_rows / largest))
 
 
 def _n_epochs(n_rows: int, batch_size: int) -> int:

@@ -78,8 +78,8 @@ validation_fraction : float or "auto", default="auto"
 n_iter_no_change : int or "auto", default="auto"
     Training stops after more than this many epochs without a gain of ``tol``. ``"auto"`` is 10,
     and longer under a cosine.
-tol : float, default=0.0001
-    The least fall in the loss that counts as a gain.
+tol : float or "auto", default="auto"
+    The least fall in the loss that counts as a gain. ``"auto"`` is 1e-4, and 0 under a cosine.
 warm_start : bool, default=False
     Whether `fit` goes on from the current weights. The schedule and the optimizer start afresh.
 random_state : int, RandomState or None, default=None

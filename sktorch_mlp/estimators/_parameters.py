@@ -73,7 +73,7 @@ class MLPParameters:
     early_stopping: bool | str = parameter("auto", AUTO | BOOLEAN)
     validation_fraction: float | str = parameter("auto", AUTO | number("[0, 1)"))
     n_iter_no_change: float | str = parameter("auto", AUTO | integer(1) | _INFINITY)
-    tol: float = parameter(1e-4, _NOT_NEGATIVE)
+    tol: float | str = parameter("auto", AUTO | _NOT_NEGATIVE)
 
     warm_start: bool = parameter(False, BOOLEAN)
     random_state: Any = parameter(

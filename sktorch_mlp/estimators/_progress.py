@@ -19,22 +19,17 @@ class Callbacks(Observer):
         self._estimator, self._context, self._model = estimator, context, model
         metadata = {} if rows.weights is None else {"sample_weight": rows.weights}
         self._arguments = {"estimator": estimator, "X": rows.X, "y": rows.y, "metadata": metadata}
-        self._epoch: Any = None
         self._context.call_on_fit_task_begin(**self._arguments)
 
     def begin_epoch(self) -> None:
-        if self._epoch is None:
-            self._epoch = self._context.subcontext(task_name="epoch")
-            with torch.inference_mode(False):
-                self._epoch.call_on_fit_task_begin(**self._arguments)
+        self._epoch = self._context.subcontext(task_name="epoch")
+        with torch.inference_mode(False):
+            self._epoch.call_on_fit_task_begin(**self._arguments)
 
     def end_epoch(self, history: History) -> bool:
-        epoch, self._epoch = self._epoch, None
-        return self._end(epoch)
+        return self._end(self._epoch)
 
     def close(self) -> None:
-        if self._epoch is not None:  # L-BFGS may give up in the middle of an iteration
-            self._end(self._epoch)
         self._end(self._context)
 
     def _end(self, context: Any) -> bool:
@@ -72,9 +67,7 @@ def observed(estimator: Any, model: Model, rows: Rows, n_epochs: int) -> Iterato
     observer = Observer()
     callbacks = None
     if getattr(estimator, "_skl_callbacks", None):
-        context = estimator._init_callback_context(
-            max_subtasks=None if estimator.solver == "lbfgs" else n_epochs
-        )
+        context = estimator._init_callback_context(max_subtasks=n_epochs)
         observer = callbacks = Callbacks(estimator, context, model, rows)
     with ExitStack() as stack:
         if estimator.verbose:

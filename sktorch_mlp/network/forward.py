@@ -42,15 +42,20 @@ def pure_layers(module: nn.Module) -> list[nn.Module] | None:
     return layers
 
 
-def run_layers(layers: list[nn.Module], x: Tensor, dropout: Dropout | None = None) -> Tensor:
+def run_layers(layers: list[Any], x: Tensor, dropout: Dropout | None = None) -> Tensor:
     """Apply pure layers to a batch. ``dropout(x, rate)`` stands in for each ``nn.Dropout``."""
+    is_fresh = False  # whether nothing else holds x, so that it can be overwritten
     for layer in layers:
-        if type(layer) is nn.Linear:
+        kind = type(layer)
+        if kind is nn.Linear:
             x = _linear(layer, x, is_last=layer is layers[-1])
-        elif type(layer) is not nn.Dropout:
+        elif kind is nn.ReLU and is_fresh:
+            x = x.relu_()
+        elif kind is not nn.Dropout:
             x = layer.forward(x)
         elif dropout:
             x = dropout(x, layer.p)
+        is_fresh = kind is nn.Linear and not x.requires_grad
     return x
 
 

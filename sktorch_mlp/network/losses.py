@@ -46,7 +46,8 @@ class Loss:
 @dataclass(frozen=True)
 class SquaredError(Loss):
     def elementwise(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        return 0.5 * functional.mse_loss(outputs, targets, reduction="none")
+        errors = outputs - targets
+        return 0.5 * errors * errors
 
     def reported_share(self, n_outputs: int) -> float:
         return 1 / n_outputs  # as scikit-learn reports it

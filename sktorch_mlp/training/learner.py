@@ -86,7 +86,8 @@ class Learner:
 
     def move_to(self, device: torch.device) -> None:
         """Also picks up parameters that a user has moved or frozen since the last call."""
-        self.module.to(device)
+        if device != self.device or self.weights.is_stale():
+            self.module.to(device)
         if self.weights.is_stale():
             names = set(self.weights.parameters)
             self._unloaded_solver, self.solver = self._solver_state(), None

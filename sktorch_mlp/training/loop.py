@@ -3,13 +3,14 @@
 import math
 from contextlib import nullcontext
 
+import numpy as np
 import torch
 
 from ..network.seeding import borrowed_global_generator, draw_seed
 from .data import Dataset
 from .divergence import DivergenceCheck
 from .evaluation import Evaluation
-from .lbfgs import run_lbfgs
+from .lbfgs import LBFGS
 from .learner import History, Learner
 from .objective import Objective
 from .schedule import Schedule
@@ -25,7 +26,7 @@ class Observer:
     has_asked_to_stop = False
 
     def begin_epoch(self) -> None:
-        """May be called again before the epoch ends."""
+        pass
 
     def end_epoch(self, history: History) -> bool:
         """Return True to stop."""
@@ -43,7 +44,8 @@ def train(
 
     With early stopping, the best weights are restored however the run ends, Ctrl-C included.
     """
-    with torch.inference_mode():
+    # An overflow is for the divergence check to report, and not for NumPy.
+    with torch.inference_mode(), np.errstate(all="ignore"):
         run = _Run(learner, data, validation, settings, observer)
         try:
             run.to_the_end()
@@ -97,17 +99,8 @@ class _Run:
             if self._objective.is_pure
             else borrowed_global_generator(draw_seed(learner.rng), learner.device)
         ):
-            if settings.solver == "lbfgs":
-                learner.history.stopped_early = run_lbfgs(
-                    learner,
-                    self._data,
-                    self._objective,
-                    settings,
-                    self._observer.begin_epoch,
-                    self._end_epoch,
-                )
-            else:
-                learner.history.stopped_early = self._run_epochs()
+            run = self._run_lbfgs if settings.solver == "lbfgs" else self._run_epochs
+            learner.history.stopped_early = run()
 
     def finish(self) -> None:
         if self._best_weights:
@@ -115,6 +108,16 @@ class _Run:
         if not self._settings.incremental:
             self._learner.steps.clear()  # their buffers hold training rows
             self._learner.schedule = Schedule()
+
+    def _run_lbfgs(self) -> bool:
+        solver = LBFGS(self._learner.weights, self._data, self._objective, self._settings)
+        for _ in range(self._settings.max_iter):
+            self._observer.begin_epoch()
+            if self._end_epoch(solver.iterate()) or solver.has_converged:
+                return True
+            if solver.n_evaluations >= self._settings.max_fun:
+                break
+        return False
 
     def _run_epochs(self) -> bool:
         learner, settings, objective = self._learner, self._settings, self._objective

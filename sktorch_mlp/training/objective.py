@@ -26,8 +26,7 @@ class Objective:
         # Weights count as repeated rows, so their size sets the strength of the penalty.
         self._alpha = settings.alpha / data.mean_weight
 
-        self._sums = weights.values.new_zeros(2)
-        self._loss_sum, self._square_sum = self._sums[:1], self._sums[1:]
+        self._square_sum = weights.values.new_zeros(1)
 
         layers = pure_layers(learner.module)
         self.is_pure = layers is not None and settings.loss.is_pure
@@ -43,7 +42,7 @@ class Objective:
 
     def differentiate_loss(self, rows: Index) -> None:
         """Set the gradient to that of the mean loss on ``rows``."""
-        self._steps[len(rows)](self._data, rows, self._noise, self._loss_sum)
+        self._steps[len(rows)](self._data, rows, self._noise)
 
     def add_penalty(self, n_rows: int) -> None:
         """scikit-learn's L2 penalty: it spares the biases, and is divided by the batch's size."""
@@ -53,8 +52,11 @@ class Objective:
 
     def collect(self) -> tuple[float, float]:
         """The loss and the penalty since the last call, each divided by the number of rows."""
-        loss, squares = self._sums.tolist()
-        self._sums.zero_()
+        sums = [step.loss_sums for step in self._steps.values()]
+        loss = sum(float(part.sum()) for part in sums)
+        squares = float(self._square_sum) if self._alpha else 0.0
+        for part in (*sums, self._square_sum):
+            part.zero_()
         return loss / len(self._data), self._alpha / 2 * squares / len(self._data)
 
     def _step(self, n_rows: int, uses_per_epoch: int) -> GradientStep:
@@ -72,4 +74,6 @@ class Objective:
             replay=is_streaming or uses_per_epoch * settings.max_iter >= _MIN_USES_TO_RECORD,
         )
         with torch.inference_mode(False):
-            return self._learner.step_for(kind)
+            step = self._learner.step_for(kind)
+        step.loss_sums.zero_()  # a run that was interrupted left its own
+        return step

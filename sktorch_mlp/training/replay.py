@@ -5,19 +5,13 @@ these: each call is bound once to the tensors that it reads and writes.
 """
 
 from collections.abc import Callable
-from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._torch_internals import direct_function, name_of, onednn_linear, out_variant
-from ..network.products import suits_onednn
+from ..network.products import BoundCall
+from .binding import bind
 from .recording import Call, memory_of, record
-
-BoundCall = Callable[[], Any]
-
-_ARITHMETIC = ("add", "sub", "mul", "div")
 
 
 def compile_replay(function: Callable[[], list[Tensor]], results: list[Tensor]) -> list[BoundCall]:
@@ -31,7 +25,7 @@ def compile_replay(function: Callable[[], list[Tensor]], results: list[Tensor]) 
         Call(torch.ops.aten.copy_.default, (result, value), {}, ())
         for result, value in zip(results, returned, strict=True)
     ]
-    return [_bind(call) for call in _share_memory(calls, n_copies=len(results))]
+    return [bound for call in _share_memory(calls, len(results)) for bound in bind(call)]
 
 
 def _share_memory(calls: list[Call], n_copies: int) -> list[Call]:
@@ -77,47 +71,3 @@ def _can_stand_in(home: Tensor, tensor: Tensor) -> bool:
             for size, mine, theirs in zip(home.shape, home.stride(), tensor.stride(), strict=True)
         )
     )
-
-
-def _bind(call: Call) -> BoundCall:
-    """The cheapest way to make a call write into its recorded outputs."""
-    operator, args, kwargs, name = call.operator, call.args, call.kwargs, name_of(call.operator)
-    if not call.outputs:
-        return partial(operator, *args, **kwargs)
-    out = call.outputs[0]
-    if out is None or any(output is None for output in call.outputs):
-        return partial(_call_and_copy, call)
-
-    if name in ("zeros", "zeros_like", "new_zeros"):
-        return out.zero_
-    if name in ("clone", "_to_copy"):
-        return partial(out.copy_, args[0])
-    if name in ("mm", "addmm") and not kwargs and suits_onednn(args[-2], out.shape[1]):
-        bias = args[0] if name == "addmm" else None
-        if bias is None or bias.ndim == 1:
-            return partial(_onednn_product, out, args[-2], args[-1].T, bias)
-    if name in _ARITHMETIC and isinstance(args[1], float) and out.dtype != torch.bfloat16:
-        # Otherwise torch would wrap the number in a new tensor on every call.
-        args = (args[0], torch.tensor(args[1], dtype=out.dtype), *args[2:])
-
-    overwrites_input = isinstance(args[0], Tensor) and args[0].data_ptr() == out.data_ptr()
-    if overwrites_input and hasattr(out, f"{name}_"):
-        return partial(getattr(out, f"{name}_"), *args[1:], **kwargs)
-    if function := direct_function(operator):
-        return partial(function, *args, **kwargs, out=out)
-    if variant := out_variant(operator):
-        function, out_names = variant
-        return partial(function, *args, **kwargs, **dict(zip(out_names, call.outputs, strict=True)))
-    return partial(_call_and_copy, call)
-
-
-def _onednn_product(out: Tensor, x: Tensor, weight: Tensor, bias: Tensor | None) -> None:
-    out.copy_(onednn_linear(x, weight, bias))
-
-
-def _call_and_copy(call: Call) -> None:
-    result = call.operator(*call.args, **call.kwargs)
-    values = result if isinstance(result, tuple | list) else (result,)
-    for output, value in zip(call.outputs, values, strict=True):
-        if output is not None:
-            output.copy_(value)

@@ -15,9 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.optim.adadelta import adadelta
-from torch.optim.adagrad import adagrad
 from torch.optim.adam import adam
-from torch.optim.rmsprop import rmsprop
 
 from .._torch_internals import fused_adam, fused_adamw
 from ..persistence import map_children, saved
@@ -45,10 +43,6 @@ class Solver:
         self.solver, self.weights = solver, weights
         self.moments = [torch.zeros_like(weights.values) for _ in self.moment_names]
         self.n_steps, self.last_rate = 0, 0.0
-        # torch's functional forms take a list for each argument.
-        self._lists: Any = [
-            [tensor] for tensor in (weights.values, weights.gradient, *self.moments)
-        ]
 
     def step(self, rate: float, settings: Settings) -> None:
         self.n_steps += 1
@@ -107,84 +101,87 @@ class SGD(Solver):
         values.add_(gradient, alpha=-rate)
 
 
-class Adam(Solver):
-    """``adam`` as in scikit-learn and ``adamw`` as in torch, which place epsilon differently.
+class _AdamKernel(Solver):
+    """A rule that torch's fused Adam kernel can carry out, in one pass over the weights.
 
-    The bias corrections are folded into the arguments, and the kernel is told of a step so late
-    that its own are 1. That saves advancing a tensor on every step.
+    The kernel is told of a step so late that its own bias corrections are 1. A rule that wants
+    them folds them into the arguments, which saves advancing a tensor on every step.
     """
-
-    moment_names = ("exp_avg", "exp_avg_sq")
 
     def __init__(self, solver: str | OptimizerFactory, weights: FlatWeights) -> None:
         super().__init__(solver, weights)
-        self._lists += [[], [weights.values.new_full((), 1e30, dtype=torch.float32)]]
+        # Without momentum, the mean of the gradient is the gradient itself.
+        mean, square = self.moments if len(self.moments) == 2 else (weights.gradient, *self.moments)
+        late = weights.values.new_full((), 1e30, dtype=torch.float32)
+        self._lists = [[weights.values], [weights.gradient], [mean], [square], [], [late]]
         self._decoupled = solver == "adamw"
-        self._kernel = (fused_adamw if self._decoupled else fused_adam) or self._public_kernel
+        public = partial(adam, foreach=False, decoupled_weight_decay=self._decoupled)
+        self._kernel: Any = (fused_adamw if self._decoupled else fused_adam) or public
 
-    def _update(self, rate: float, settings: Settings) -> None:
-        root = math.sqrt(1 - settings.beta_2**self.n_steps)
-        correction = root / (1 - settings.beta_1**self.n_steps)
+    def _run(self, rate: float, betas: tuple[float, float], decay: float, epsilon: float) -> None:
         self._kernel(
             *self._lists,
-            lr=rate * correction,
-            beta1=settings.beta_1,
-            beta2=settings.beta_2,
-            weight_decay=settings.weight_decay / (correction if self._decoupled else 1),
-            eps=settings.epsilon * (root if self._decoupled else 1),
+            lr=rate,
+            beta1=betas[0],
+            beta2=betas[1],
+            weight_decay=decay,
+            eps=epsilon,
             amsgrad=False,
             maximize=False,
         )
 
-    def _public_kernel(self, *lists: Any, **options: Any) -> None:
-        options |= {"foreach": False, "decoupled_weight_decay": self._decoupled}
-        adam(*lists, **options)
+
+class Adam(_AdamKernel):
+    """``adam`` as in scikit-learn and ``adamw`` as in torch, which place epsilon differently."""
+
+    moment_names = ("exp_avg", "exp_avg_sq")
+
+    def _update(self, rate: float, settings: Settings) -> None:
+        root = math.sqrt(1 - settings.beta_2**self.n_steps)
+        correction = root / (1 - settings.beta_1**self.n_steps)
+        decay, epsilon = settings.weight_decay, settings.epsilon
+        if self._decoupled:
+            decay, epsilon = decay / correction, epsilon * root
+        self._run(rate * correction, (settings.beta_1, settings.beta_2), decay, epsilon)
 
 
-class _TorchRule(Solver):
-    """A rule of torch's with torch's own constants. None of them reads its step count."""
+class RMSprop(_AdamKernel):
+    """Adam without momentum or bias correction, with torch's constants."""
 
-    def __init__(self, solver: str | OptimizerFactory, weights: FlatWeights) -> None:
-        super().__init__(solver, weights)
-        self._shared: dict[str, Any] = {
-            "state_steps": [torch.zeros((), device="cpu")],
-            "foreach": False,
-            "maximize": False,
-        }
-
-
-class RMSprop(_TorchRule):
     moment_names = ("square_avg",)
 
     def _update(self, rate: float, settings: Settings) -> None:
-        rmsprop(
-            *self._lists,
-            grad_avgs=[],
-            momentum_buffer_list=[],
-            lr=rate,
-            weight_decay=settings.weight_decay,
-            alpha=0.99,
-            eps=1e-8,
-            momentum=0,
-            centered=False,
-            **self._shared,
-        )
+        self._run(rate, (0.0, 0.99), settings.weight_decay, 1e-8)
 
 
-class Adagrad(_TorchRule):
-    moment_names = ("sum",)
+class Adagrad(_AdamKernel):
+    """Its sum of squared gradients is kept as their mean, and the count goes into the rate."""
+
+    moment_names = ("square_avg",)
 
     def _update(self, rate: float, settings: Settings) -> None:
-        decay = settings.weight_decay
-        adagrad(*self._lists, lr=rate, weight_decay=decay, lr_decay=0, eps=1e-10, **self._shared)
+        root = math.sqrt(self.n_steps)
+        self._run(rate / root, (0.0, 1 - 1 / self.n_steps), settings.weight_decay, 1e-10 / root)
 
 
-class Adadelta(_TorchRule):
+class Adadelta(Solver):
     moment_names = ("square_avg", "acc_delta")
 
     def _update(self, rate: float, settings: Settings) -> None:
-        decay = settings.weight_decay
-        adadelta(*self._lists, lr=rate, weight_decay=decay, rho=0.9, eps=1e-6, **self._shared)
+        square_avg, acc_delta = self.moments
+        adadelta(
+            [self.weights.values],
+            [self.weights.gradient],
+            [square_avg],
+            [acc_delta],
+            [torch.zeros((), device="cpu")],  # a count that the rule never reads
+            foreach=False,
+            lr=rate,
+            rho=0.9,
+            eps=1e-6,
+            weight_decay=settings.weight_decay,
+            maximize=False,
+        )
 
 
 class TorchOptimizer(Solver):

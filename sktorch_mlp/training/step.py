@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..network.forward import pure_layers, run_layers
 from ..network.losses import CrossEntropy, Loss
+from ..network.products import BoundCall
 from .data import Dataset, Index, Slot
 from .dropout import DropoutMasks, Noise
 from .recording import NotReplayableError
-from .replay import BoundCall, compile_replay
+from .replay import compile_replay
 from .sparse import SparseLayer
 from .weights import FlatWeights, Snapshot
 
@@ -53,9 +56,19 @@ class GradientStep:
         self._equal_shares = self._weight.tensor.fill_(1) / kind.n_rows
         self._masks = DropoutMasks(self._layers or [], self._X.tensor)
 
-        self._losses = weights.values.new_zeros(1, kind.n_rows)
+        self._losses = weights.values.new_zeros(kind.n_rows)
+        self.loss_sums = torch.zeros_like(
+            self._losses
+        )  # by place in the batch, for the caller to reset
         self._variables = list(gradient_of)
-        self._results = [self._losses[0], *gradient_of.values()]
+        self._results = [self._losses, *gradient_of.values()]
+
+        self._add_losses: BoundCall = partial(
+            self.loss_sums.addcmul_, self._losses, self._weight.tensor
+        )
+        if device.type == "cpu" and not kind.weighted:
+            sums = self.loss_sums.numpy()
+            self._add_losses = partial(np.add, sums, self._losses.numpy(), sums)
 
         self.replay: list[BoundCall] | None = None
         self._is_verified = False
@@ -63,8 +76,8 @@ class GradientStep:
             with self._buffers_kept(), self._training_mode(), suppress(NotReplayableError):
                 self.replay = compile_replay(self._differentiate, self._results)
 
-    def __call__(self, data: Dataset, rows: Index, noise: Noise | None, total: Tensor) -> None:
-        """Take the gradient on ``rows``, and add the sum of their weighted losses to ``total``."""
+    def __call__(self, data: Dataset, rows: Index, noise: Noise | None) -> None:
+        """Take the gradient on ``rows``, and add their weighted losses to ``loss_sums``."""
         self._X.fill(data.X, rows)
         self._y.fill(data.y, rows)
         if data.weight is not None:
@@ -82,7 +95,7 @@ class GradientStep:
 
         if isinstance(self._X, SparseLayer):
             self._X.backward()
-        total.addmv_(self._losses, self._weight.tensor)
+        self._add_losses()
 
     def _differentiate(self) -> list[Tensor]:
         """Each row's loss, then the gradient of their weighted mean for each variable."""

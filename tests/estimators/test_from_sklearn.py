@@ -22,10 +22,8 @@ def assert_same_fit(theirs, X, y):
     ours = from_sklearn(theirs).fit(X, y)
     theirs.fit(X, y)
     assert ours.n_iter_ == theirs.n_iter_
-    if theirs.solver != "lbfgs":
-        assert_allclose(ours.loss_curve_, theirs.loss_curve_, atol=1e-6, rtol=0)
-        assert ours.t_ == theirs.t_
-        assert ours.best_loss_ == pytest.approx(theirs.best_loss_)
+    assert_allclose(ours.loss_curve_, theirs.loss_curve_, atol=1e-6, rtol=0)
+    assert (ours.t_, ours.best_loss_) == pytest.approx((theirs.t_, theirs.best_loss_))
     for name in ("coefs_", "intercepts_"):
         for mine, expected in zip(getattr(ours, name), getattr(theirs, name), strict=True):
             assert_allclose(mine, expected, atol=1e-6, rtol=0)
@@ -52,12 +50,31 @@ def test_training_follows_scikit_learn(kind, solver):
         {"solver": "sgd", "nesterovs_momentum": False},
         {"solver": "sgd", "learning_rate": "invscaling", "power_t": 0.3},
         {"solver": "sgd", "learning_rate": "adaptive", "tol": 0.5, "n_iter_no_change": 1},
-        {"solver": "lbfgs", "max_iter": 15, "activation": "tanh"},
     ],
     ids=str,
 )
 def test_options_follow_scikit_learn(params):
     assert_same_fit(reference("regression", **params), *problem("regression"))
+
+
+@pytest.mark.parametrize("n_rows", [100, 5000])
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "regression"])
+def test_lbfgs_finds_the_same_minimum_of_a_convex_loss(kind, n_rows):
+    X, y = problem(kind, n_rows)
+    theirs = reference(kind, solver="lbfgs", hidden_layer_sizes=(), alpha=n_rows / 100, tol=1e-7)
+    ours = from_sklearn(theirs.set_params(max_iter=200)).fit(X, y)
+    assert_allclose(outputs(ours, X), outputs(theirs.fit(X, y), X), atol=1e-3)
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+def test_lbfgs_gets_as_far_as_scikit_learn_on_a_network(activation):
+    X, y = problem("regression", 300)
+    ratios = []
+    for seed in range(5):
+        theirs = reference("regression", solver="lbfgs", activation=activation, random_state=seed)
+        ours = from_sklearn(theirs.set_params(max_iter=100))
+        ratios.append(ours.fit(X, y).loss_ / theirs.fit(X, y).loss_)
+    assert np.median(ratios) < 1.1
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -82,11 +82,14 @@ def test_sparse_rows_and_streams_are_replayed(replayed):
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
-def test_products_on_onednn_match_the_eager_step(monkeypatch):
-    monkeypatch.setattr(products, "processor_prefers_onednn", lambda: True)
-    size = {"hidden_layer_sizes": (200, 150), "batch_size": 128, "max_iter": 4}
+@pytest.mark.parametrize("on_numpy", [False, True])
+def test_products_outside_mkl_match_the_eager_step(monkeypatch, replayed, on_numpy):
+    monkeypatch.setattr(products, "numpy_is_faster", lambda: on_numpy)
+    monkeypatch.setattr(products, "mkl_is_slow", lambda: True)
+    size = {"hidden_layer_sizes": (200, 100), "batch_size": 128, "max_iter": 4}
     model = estimator("multiclass", **size, solver="sgd", activation="tanh", early_stopping=False)
     assert_replay_matches_eager(monkeypatch, model, *problem("multiclass", 256, 300), atol=1e-4)
+    assert replayed == [True] * 8 + [False] * 8
 
 
 class CountsItsCalls(nn.Linear):
