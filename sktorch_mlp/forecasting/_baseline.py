@@ -22,15 +22,16 @@ def make_guesses(
 
     They are the usual season and the latest one, the long drift and the recent one, a return to
     two smoothed levels and, given the series' ``mean``, a quick and a slow return to that.
-    Only the last ``n_known`` values of a window are real.
+    Drifts span only the last ``n_known`` values of a window: the rest are padding.
     """
     (n_rows, length), season = windows.shape, profile.shape[1]
     last, steps = windows[:, -1:], np.arange(1, n_steps + 1)
 
     def drift_over(limit: int) -> np.ndarray:
+        """Over whole seasons. A change within one may be the season's own, and counts less."""
         span = np.minimum(limit, n_known - 1)
         span = np.where(span < season, span, span - span % season)[:, None]
-        return (last - windows[np.arange(n_rows)[:, None], length - 1 - span]) / np.maximum(span, 1)
+        return (last - windows[np.arange(n_rows)[:, None], length - 1 - span]) / span.clip(season)
 
     drift, recent_drift = drift_over(length), drift_over(max(season, 3))
     elapsed = np.arange(1, season + 1)
@@ -39,9 +40,8 @@ def make_guesses(
 
     ages = np.arange(min(length, 32))[::-1]
     adjusted = windows[:, -len(ages) :] - usual[:, (-ages - 1) % season] + (drift * ages - last)
-    smoothing, is_real = _MEMORIES**ages, ages < n_known[:, None]
-    totals = smoothing[:, ::-1].cumsum(1)[:, np.minimum(n_known, len(ages)) - 1]
-    quick, slow = np.einsum("na,ka->kn", adjusted * is_real, smoothing) / totals
+    smoothing = _MEMORIES**ages
+    quick, slow = np.einsum("na,ka->kn", adjusted, smoothing / smoothing.sum(1, keepdims=True))
 
     guesses = np.empty((6 if mean is None else 8, n_rows, n_steps))
     guesses[0], guesses[1] = usual[:, (steps - 1) % season], latest[:, (steps - 1) % season]
@@ -63,11 +63,14 @@ def learn_blend(guesses: np.ndarray, targets: np.ndarray, weights: np.ndarray) -
 
     The pull is as strong as the errors are large, so an exact pattern is learnt exactly.
     """
-    blend = prior = _PRIOR[: len(guesses)]
+    prior = _PRIOR[: len(guesses)]
+    errors = targets - blend_guesses(prior, guesses)
     products = np.einsum("gns,hns->ngh", guesses, guesses)
-    moments = np.einsum("gns,ns->ng", guesses, targets - blend_guesses(prior, guesses))
-    for _ in range(4):
-        squares = np.square(targets - blend_guesses(blend, guesses)).sum(1)
+    moments, prior_squares = np.einsum("gns,ns->ng", guesses, errors), np.vecdot(errors, errors)
+    shift = np.zeros(len(prior))
+    for _ in range(8):
+        gains = np.vecdot(2 * moments - np.einsum("ngh,h->ng", products, shift), shift)
+        squares = np.maximum(prior_squares - gains, 0)
         if not (sizes := weights * np.sqrt(squares)).any():
             break
         influence = weights**2 / (sizes + sizes.mean())
@@ -75,5 +78,5 @@ def learn_blend(guesses: np.ndarray, targets: np.ndarray, weights: np.ndarray) -
         noise = np.mean(influence * squares) * np.sqrt(targets.shape[1])
         system = np.einsum("n,ngh->gh", influence, products)
         system += noise / _PRIOR_SPREAD**2 * np.eye(len(prior))
-        blend = prior + np.linalg.lstsq(system, np.einsum("n,ng->g", influence, moments))[0]
-    return blend
+        shift = np.linalg.lstsq(system, np.einsum("n,ng->g", influence, moments))[0]
+    return prior + shift

@@ -1,36 +1,23 @@
 """All that a fitted forecaster keeps, and the two ways to ask it: by row, or for what is next."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ..persistence import saved
 from ._clock import Clock
+from ._future import check_future, with_future
 from ._intervals import StepErrors
 from ._model import WindowModel
+from ._outlook import Outlook
 from ._output import Form
-from ._panel import NEVER, Panel
+from ._panel import Panel
 from ._rows import Rows, check_span
 from ._scales import Scales
 from ._schema import Schema, match
 from ._tables import Table
 from ._task import Source
 from ._timeline import Timeline, steps_from
-
-
-@dataclass(frozen=True)
-class Outlook:
-    """The next steps of some series, in arrays of shape (series, steps)."""
-
-    source: Source
-    names: np.ndarray
-    form: Form
-    steps: np.ndarray
-    values: np.ndarray
-
-    def write(self, values: np.ndarray) -> Any:
-        return self.form.write(values, self.steps, self.names, self.source.clock)
 
 
 @saved
@@ -53,20 +40,13 @@ class Fitted:
 
     def predict(self, rows: Rows) -> np.ndarray:
         """One forecast for each value of the rows, from the values in X of earlier blocks."""
-        clock, matches = self.timeline.clock, match(rows.names, self.names)
-        if (row_steps := self.timeline.place(rows)) is None:
-            row_steps = steps_from(self.past.stops[0], rows)
-        given = replace(rows, values=rows.in_X).to_panel(row_steps, clock)
+        source, row_steps, anchors = self._join(replace(rows, values=rows.in_X))
         series, steps = (cells.ravel() for cells in rows.cells(row_steps))
-        self._check_place(given, matches, series, steps)
-        panel = given.after(self.past, matches, fill_gaps=not self.schema.holds_series)
-        source = Source(panel, self.scales.take(matches), clock)
-
-        # A block starts where training stopped, so the test rows come out alike in any X.
-        anchors = np.maximum(given.starts, np.where(matches < 0, NEVER, self.past.stops[matches]))
         cutoffs = steps - 1 - (steps - anchors[series]) % self.horizon
+        panel = source.panel
         origins = np.maximum(panel.last_observed(series, cutoffs), panel.first_observed[series])
 
+        # A series' first row has no past, so it gets the level that training began at.
         levels = source.scales.first
         values = np.where(np.isnan(levels), np.nanmedian(self.scales.first), levels)[series]
         has_past = origins < steps
@@ -78,20 +58,34 @@ class Fitted:
     def forecast(
         self, n_steps: int, future: Table | None, history: tuple[Table, Table | None] | None
     ) -> Outlook:
-        if history is None:
-            source = Source(self.past, self.scales, self.timeline.clock)
-            names, form = self.names, self.form
-        else:
+        source = Source(self.past, self.scales, self.timeline.clock)
+        names, form = self.names, self.form
+        if history is not None:
             rows = self.schema.read_history(*history, self._pattern)
-            source, names, form = self._source_of(rows), rows.names, rows.form
-            if form.library == self.form.library and np.array_equal(names, self.names):
-                form = self.form
-        stops = source.panel.stops
-        steps = stops[:, None] + np.arange(n_steps)
-        if self.schema.known_ahead or future is not None:
-            source = self._with_future(source, names, steps, future)
-        values = self.model.forecast(source, source.panel.all_series, stops - 1, n_steps)
-        return Outlook(source, names, form, steps, values)
+            source, names = self._source_of(rows), rows.names
+            if rows.form.library != form.library or not np.array_equal(names, self.names):
+                form = rows.form
+        steps = source.panel.stops[:, None] + np.arange(n_steps)
+
+        if labels := self.schema.known_ahead:
+            if future is None:
+                raise ValueError(f"Pass X, with the `future_covariates` {labels} of each step.")
+            recent = replace(source, panel=source.panel.tail(self.model.task.windows.length))
+            planned = self.schema.read_future(future, self._pattern)
+            source = with_future(recent, names, steps, planned)
+        elif future is not None:
+            raise ValueError(
+                "X gives the values of `future_covariates`, but this model has none. To forecast "
+                "from newer rows, pass them as `history`."
+            )
+        return self._outlook(source, names, form, steps)
+
+    def forecast_among(self, rows: Rows, n_steps: int | None) -> Outlook:
+        """From the end of training, in a source that also has the rows before and after it."""
+        source, matches = self._join(rows)[0], match(rows.names, self.names)
+        stops = np.where(matches < 0, source.panel.stops, self.past.stops[matches])
+        n_steps = n_steps or int(np.max(source.panel.stops - stops)) or self.horizon
+        return self._outlook(source, rows.names, self.form, stops[:, None] + np.arange(n_steps))
 
     def bounds(self, outlook: Outlook, level: float) -> tuple[np.ndarray, np.ndarray]:
         if self.errors is None:
@@ -110,31 +104,53 @@ class Fitted:
     def _pattern(self) -> str | None:
         return self.timeline.clock.format.pattern
 
-    def _check_place(
-        self, given: Panel, matches: np.ndarray, series: np.ndarray, steps: np.ndarray
+    def _outlook(self, source: Source, names: np.ndarray, form: Form, steps: np.ndarray) -> Outlook:
+        check_future(self.schema, source.panel, source.clock, names, steps)
+        series, cutoffs = source.panel.all_series, steps[:, 0] - 1
+        values = self.model.forecast(source, series, cutoffs, steps.shape[1])
+        return Outlook(source, names, form, steps, values)
+
+    def _join(self, rows: Rows) -> tuple[Source, np.ndarray, np.ndarray]:
+        """The rows after the kept past, their steps, and each series' first step after training.
+
+        Blocks start at that step, so that test rows come out alike with or without those before.
+        """
+        clock, matches = self.timeline.clock, match(rows.names, self.names)
+        if (steps := self.timeline.place(rows)) is None:
+            steps = steps_from(self.past.stops[0], rows)
+        given = rows.to_panel(steps, clock)
+        stops = np.where(matches < 0, given.starts, self.past.stops[matches])
+        self._check_order(rows, steps, given.starts, self.timeline.starts[matches], stops)
+        panel = given.after(self.past, matches, fill_gaps=not self.schema.holds_series)
+        source = Source(panel, self.scales.take(matches), clock)
+        return source, steps, np.maximum(given.starts, stops)
+
+    def _check_order(
+        self,
+        rows: Rows,
+        row_steps: np.ndarray,
+        firsts: np.ndarray,
+        starts: np.ndarray,
+        stops: np.ndarray,
     ) -> None:
-        """Rows either follow the training rows or run through them from their start."""
-        clock, is_known = self.timeline.clock, matches >= 0
-        starts, stops = self.timeline.starts[matches], self.past.stops[matches]
-        is_after = given.starts >= stops
-        has_start = np.zeros(len(given), bool)
-        has_start[series[steps == starts[series]]] = True
-        if np.any(is_lost := is_known & ~is_after & ~has_start):
-            lost = is_lost.argmax()
+        """Each series either follows its training steps or runs through them from their start."""
+        clock, (series, steps) = self.timeline.clock, rows.cells(row_steps)
+        is_in_order = firsts >= stops
+        is_in_order[series[steps == starts[series]]] = True
+        if not is_in_order[odd := is_in_order.argmin()]:
             raise ValueError(
-                f"These rows begin at {clock.show(given.starts[lost])}, but the model was trained "
-                f"on {clock.show(starts[lost])} to {clock.show(stops[lost] - 1)}, so the split is "
-                "not in time order. Use `TimeSeriesSplit` or `shuffle=False`. For predictions "
-                "within the training period, pass the series from its first training row."
+                f"These rows begin at {clock.show(firsts[odd])}, but the model was trained on "
+                f"{clock.show(starts[odd])} to {clock.show(stops[odd] - 1)}, so the split is not "
+                "in time order. Use `TimeSeriesSplit` or `shuffle=False`. For predictions within "
+                "the training period, pass the series from its first training row."
             )
-        gaps = np.where(is_known & is_after, given.starts - stops, 0)
-        widest = gaps.argmax()
-        check_span(gaps[widest], len(steps), stops[widest], given.starts[widest] + 1, clock)
+        far = np.argmax(firsts - stops)
+        check_span(firsts[far] - stops[far], len(rows), stops[far], firsts[far] + 1, clock)
 
     def _source_of(self, rows: Rows) -> Source:
         """Other history. Its place in time matters only if the model reads the calendar."""
         clock = self.timeline.clock
-        if self.model.task.cycles or (clock.format.is_dated and self.timeline.can_read(rows)):
+        if self.model.task.cycles or (clock.format.is_dated and rows.are_timed_like(clock)):
             if (steps := self.timeline.place(rows)) is None:
                 raise ValueError(
                     "This model reads the calendar, so `history` needs dates as the training "
@@ -152,42 +168,3 @@ class Fitted:
             else match(rows.names, self.names)
         )
         return Source(panel, self.scales.take(matches).unless_unlike(own), clock)
-
-    def _with_future(
-        self, source: Source, names: np.ndarray, steps: np.ndarray, future: Table | None
-    ) -> Source:
-        labels, clock = self.schema.known_ahead, source.clock
-        if not labels:
-            raise ValueError(
-                "X gives the values of `future_covariates`, but this model has none. To forecast "
-                "from newer rows, pass them as `history`."
-            )
-        if future is None:
-            raise ValueError(f"Pass X, with the `future_covariates` {labels} of each step ahead.")
-        rows = self.schema.read_future(future, self._pattern)
-        if replace(self.timeline, clock=clock).can_read(rows):
-            row_steps = rows.own_steps(clock)
-        elif rows.series is None and len(rows) <= max(steps.shape[1], steps[0, 0]):
-            row_steps = steps_from(steps[0, 0], rows)
-        else:
-            raise ValueError(
-                f"X has {len(rows)} rows and no times to pick from them by. Pass just the "
-                f"{steps.shape[1]} rows that follow the series."
-            )
-
-        matches = np.zeros(len(names), int) if rows.series is None else match(names, rows.names)
-        covariates = rows.to_panel(row_steps, clock).read_covariates(matches[:, None], steps)
-        is_needed = [covariate.is_known_ahead for covariate in self.schema.covariates]
-        if np.any(is_missing := np.isnan(covariates[..., is_needed]).any(axis=2)):
-            series = is_missing.any(axis=1).argmax()
-            times = [clock.show(step) for step in steps[series, is_missing[series]][:6]]
-            whose = "" if rows.series is None else f" of series {names.item(series)!r}"
-            raise ValueError(
-                f"X lacks the `future_covariates` {labels}{whose} at {', '.join(times[:5])}"
-                f"{', ...' * (len(times) > 5)}. Add those rows, or forecast fewer steps."
-            )
-
-        unobserved = np.full(steps.size, np.nan)
-        ahead = Panel(unobserved, covariates.reshape(steps.size, -1), steps[:, 0], steps[:, -1] + 1)
-        past = source.panel.tail(self.model.task.windows.length)
-        return replace(source, panel=ahead.after(past, past.all_series, fill_gaps=True))

@@ -1,5 +1,6 @@
 """The estimator: scikit-learn's protocol around a forecaster."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,10 +10,11 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..estimators._rules import Rule, check_parameters, integer, number
+from ..estimators._rules import NONE, Rule, check_parameters, integer, number
 from ..persistence import SavedModelMixin
 from ._backtest import backtest
-from ._fitted import Fitted, Outlook
+from ._fitted import Fitted
+from ._outlook import Curves, Outlook
 from ._parameters import ForecasterParameters
 from ._roles import find_keys
 from ._tables import Table, as_table
@@ -274,13 +276,11 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
         self : estimator
         """
         inner = {name: params.pop(name) for name in list(params) if name.startswith("estimator__")}
-        is_reset = "estimator" in params
         super().set_params(**params)
         if inner and self.estimator is None:
-            # `set_params(**get_params())` must change nothing.
-            if is_reset and repr(inner.items()) == repr(
-                {k: self.get_params().get(k) for k in inner}.items()
-            ):
+            # `set_params(**get_params())` names the estimator too, and must change nothing.
+            usual = self.get_params()
+            if "estimator" in params and repr(usual | inner) == repr(usual):
                 return self
             self.estimator = self._regressor
         return super().set_params(**inner)
@@ -331,9 +331,8 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
         table = as_table(X, name).with_columns_from_index([self.id_col, self.time_col])
         series = None if y is None else as_table(y, "y")
         if series and len(series) != len(table):
-            raise ValueError(
-                f"{name} and y have inconsistent numbers of samples: {len(table)} and {len(series)}."
-            )
+            counts = len(table), len(series)
+            raise ValueError(f"{name} and y have inconsistent numbers of samples: {counts}.")
         return table, series
 
     def _filled_tables(self, X: Any, y: Any) -> tuple[Table, Table | None]:
@@ -343,6 +342,17 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
             return table.take(~is_blank), series and series.take(~is_blank)
         return table, series
 
+    def _curves(
+        self, X: Any, y: Any, h: int | None, level: float | None
+    ) -> tuple[list[Hashable], Callable[[int], Curves]]:
+        """For `ForecastDisplay`: the names of the series, and the curves of each by position."""
+        _check(NONE | integer(1), h=h)
+        _check(NONE | number("(0, 1)"), level=level)
+        fitted = self._fitted
+        outlook = fitted.forecast_among(fitted.read(*self._filled_tables(X, y)), h)
+        bounds = fitted.bounds(outlook, level) if level and fitted.errors else None
+        return outlook.names.tolist(), lambda series: outlook.curves(series, bounds)
+
     def _outlook(self, h: int | None, X: Any, history: Any) -> Outlook:
         fitted = self._fitted
         h = fitted.horizon if h is None else h
@@ -351,7 +361,8 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
             raise ValueError(f"h={h} asks for more than {_MAX_FORECAST_VALUES:,} values.")
         if history is not None:
             is_pair = isinstance(history, tuple) and len(history) == 2 and np.ndim(history[0]) > 0
-            history = self._tables(*(history if is_pair else (history, None)), name="history")
+            past, y = history if is_pair else (history, None)
+            history = self._tables(past, y, "history")
         return fitted.forecast(int(h), None if X is None else as_table(X, "X"), history)
 
     def _export_fit(self) -> dict[str, Any]:

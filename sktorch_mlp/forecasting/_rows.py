@@ -28,6 +28,12 @@ class Rows:
     def __len__(self) -> int:
         return len(self.values)
 
+    def are_timed_like(self, clock: Clock) -> bool:
+        """Whether the rows have real times, of the kind that a clock counts."""
+        if self.times is None or self.times.is_row_count:
+            return False
+        return self.times.format.is_comparable(clock.format)
+
     def own_steps(self, clock: Clock) -> np.ndarray:
         return np.arange(len(self)) if self.times is None else clock.steps(self.times)
 
@@ -47,11 +53,8 @@ class Rows:
         values = np.full((self.values.shape[1], size), np.nan, self.values.dtype)
         covariates = np.full((size, self.covariates.shape[1]), np.nan)
         values.T[positions], covariates[positions] = self.values, self.covariates
-        return Panel(
-            values.ravel(),
-            covariates,
-            *(np.resize(ends, len(self.names)) for ends in (starts, stops)),
-        )
+        starts, stops = np.resize(starts, len(self.names)), np.resize(stops, len(self.names))
+        return Panel(values.ravel(), covariates, starts, stops)
 
     def check_regular(self, steps: np.ndarray, clock: Clock) -> None:
         """Some grid fits any times, if only one of microseconds. A real one is mostly full."""

@@ -63,7 +63,7 @@ class Timeline:
 
     def place(self, rows: Rows) -> np.ndarray | None:
         """The step of each row, or None if nothing ties the rows to the training times."""
-        if self.can_read(rows):
+        if rows.are_timed_like(self.clock):
             return rows.own_steps(self.clock)
         if self.fingerprint is None or self.jumps is None:
             raise ValueError(
@@ -80,12 +80,6 @@ class Timeline:
         before, skipped = self.jumps
         row_numbers = np.arange(len(rows))
         return row_numbers + np.append(0, skipped.cumsum())[np.searchsorted(before, row_numbers)]
-
-    def can_read(self, rows: Rows) -> bool:
-        times = rows.times
-        return bool(
-            times and not times.is_row_count and times.format.is_comparable(self.clock.format)
-        )
 
     def _has_training_index(self, rows: Rows, fingerprint: Fingerprint) -> bool:
         """An index from 0 is real if it runs just up to the training rows, or on through them."""

@@ -7,10 +7,34 @@ import pytest
 from numpy.testing import assert_allclose
 
 SEASONS = {
-    "s": 60, "min": 1440, "15min": 96, "h": 24, "7h": 24, "bh": 8, "D": 7, "3D": 1, "B": 5,
-    "W": 52, "W-WED": 52, "2W": 26, "4W": 13, "SMS": 24, "SME": 24, "WOM-3FRI": 12,
-    "MS": 12, "ME": 12, "BMS": 12, "BME": 12, "2MS": 6, "LWOM-THU": 12,
-    "QS": 4, "QE-FEB": 4, "BQE": 4, "YS": 1, "YE-JUN": 1, "BYE": 1,
+    "s": 60,
+    "min": 1440,
+    "15min": 96,
+    "h": 24,
+    "7h": 24,
+    "bh": 8,
+    "D": 7,
+    "3D": 1,
+    "B": 5,
+    "W": 52,
+    "W-WED": 52,
+    "2W": 26,
+    "4W": 13,
+    "SMS": 24,
+    "SME": 24,
+    "WOM-3FRI": 12,
+    "MS": 12,
+    "ME": 12,
+    "BMS": 12,
+    "BME": 12,
+    "2MS": 6,
+    "LWOM-THU": 12,
+    "QS": 4,
+    "QE-FEB": 4,
+    "BQE": 4,
+    "YS": 1,
+    "YE-JUN": 1,
+    "BYE": 1,
 }
 
 
