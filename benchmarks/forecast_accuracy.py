@@ -1,6 +1,6 @@
 """LagForecaster's accuracy, coverage and CPU time beside its peers'.
 
-    python benchmarks/forecast_accuracy.py [--suite main|other|single] [--validation] [--methods ...]
+    python benchmarks/forecast_accuracy.py [--suite main|other|single] [--validation]
 
 The peers need ``pip install mlforecast statsforecast``. Errors are MASE: the mean absolute error
 over that of the seasonal naive forecast on the training part. ``--validation`` cuts the test part

@@ -170,12 +170,13 @@ class ForecastDisplay:
             if panel is self.ax_:
                 # Above the panel, where it can hide no part of a series.
                 place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.2}
-                add_legend(panel, artists, ncols=len(artists), frameon=False, **place)
+                compact = {"fontsize": "small", "columnspacing": 1.2, "handlelength": 1.5}
+                add_legend(panel, artists, ncols=len(artists), frameon=False, **place, **compact)
         return self
 
     def _draw_series(self, ax: Any, name: Hashable) -> list[Any]:
         times, values = self.observed[name]
-        artists = [_line(ax, times, values, color="0.45", linewidth=1, label="observed")]
+        artists = [_line(ax, times, values, color="0.55", linewidth=1, label="observed")]
         for number, (label, curve) in enumerate(self.forecasts[name].items()):
             artists.append(_line(ax, *curve, color=f"C{number}", label=literal(label)))
         self.lines_ += artists

@@ -26,9 +26,15 @@ def calendar_features(clock: Clock, cycles: tuple[str, ...], steps: np.ndarray) 
     """Features on a new last axis, by the local clock."""
     if not cycles:
         return np.empty((*steps.shape, 0))
-    distinct, positions = np.unique(steps, return_inverse=True)
+    first, last = steps.min(), steps.max()
+    if last - first < steps.size:
+        distinct, positions = np.arange(first, last + 1), steps - first
+    else:
+        distinct, positions = np.unique(steps, return_inverse=True)
     times = clock.local_times(distinct)
-    return np.hstack([_features(cycle, times, clock) for cycle in cycles])[positions]
+    return np.concatenate([_features(cycle, times, clock) for cycle in cycles], 1).take(
+        positions, 0
+    )
 
 
 def _features(cycle: str, times: np.ndarray, clock: Clock) -> np.ndarray:

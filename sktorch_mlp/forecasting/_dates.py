@@ -27,7 +27,12 @@ _FILLERS = {"mon", "tue", "wed", "thu", "fri", "sat", "sun", "st", "nd", "rd", "
 _UNCLEAR_CENTURY = range(2041, 2069)  # where strptime puts the years '41 to '68
 
 
-def is_date(text: str) -> bool:
+def looks_like_date(text: str) -> bool:
+    """Also a date with something wrong, which should be refused and not pass for a label."""
+    return bool(re.match(r"\s*\d{1,4}([-/.])\d\d?\1\d", text)) or _is_date(text)
+
+
+def _is_date(text: str) -> bool:
     return any(_read_all([text], pattern) for pattern in ("iso", *_PATTERNS))
 
 
@@ -42,7 +47,7 @@ def parse_dates(
     remedy = "Convert the dates first, as with `pd.to_datetime(dates, format=...)`."
     readings = {pattern: dates for pattern in _PATTERNS if (dates := _read_all(texts, pattern))}
     if not readings:
-        odd = next((text for text in texts if not is_date(text)), None)
+        odd = next((text for text in texts if not _is_date(text)), None)
         cause = "The dates are in several formats" if odd is None else f"{odd!r} is not a date"
         raise ValueError(f"{cause}. {remedy}")
 

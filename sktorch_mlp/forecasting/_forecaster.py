@@ -20,7 +20,8 @@ from ._roles import find_keys
 from ._tables import Table, as_table
 from ._training import train
 
-_MAX_FORECAST_VALUES = 10**9
+_MAX_STEPS = 10**6
+_MAX_VALUES = 10**9
 
 
 @dataclass(eq=False, repr=False)
@@ -357,8 +358,8 @@ class LagForecaster(RegressorMixin, ForecasterParameters, SavedModelMixin):
         fitted = self._fitted
         h = fitted.horizon if h is None else h
         _check(integer(1), h=h)
-        if int(h) * len(fitted.names) > _MAX_FORECAST_VALUES:
-            raise ValueError(f"h={h} asks for more than {_MAX_FORECAST_VALUES:,} values.")
+        if h > (limit := min(_MAX_STEPS, _MAX_VALUES // len(fitted.names))):
+            raise ValueError(f"`h` can be at most {limit:,} for these series. Got {h:,}.")
         if history is not None:
             is_pair = isinstance(history, tuple) and len(history) == 2 and np.ndim(history[0]) > 0
             past, y = history if is_pair else (history, None)

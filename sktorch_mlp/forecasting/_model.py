@@ -38,6 +38,8 @@ class Standardizer:
 
     def scale_inputs(self, task: Task, inputs: Inputs) -> Inputs:
         """In place."""
+        if task.windows.normalize is None:
+            return inputs
         inputs.common[:] -= self.input_means
         inputs.common[:, : task.windows.n_levels] /= self.level_scale
         if task.layout == "stacked":
@@ -137,9 +139,9 @@ class WindowModel:
                 values = self._predict(source, series[rows], now, windows, known_until)
                 is_wanted = done + ahead < lengths[rows, None]
                 forecasts[(offsets[rows, None] + done + ahead)[is_wanted]] = values[is_wanted]
-                goes_on = done + len(ahead) < lengths[rows]
-                rows = rows[goes_on]
-                windows = np.hstack([windows[goes_on], values[goes_on]])[:, len(ahead) :]
+                if not (goes_on := done + len(ahead) < lengths[rows]).all():
+                    rows, windows, values = rows[goes_on], windows[goes_on], values[goes_on]
+                windows = np.concatenate([windows, values], axis=1)[:, len(ahead) :]
         return forecasts
 
     @np.errstate(over="ignore", invalid="ignore")

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -161,7 +160,8 @@ class Schema:
         is_long = self.id_label is not None
         time_is_column = time_label is not None and (is_long or y is None or library == "polars")
         value_label = self.targets[0]
-        if time_is_column and (isinstance(value_label, Integral) or value_label in (None, "")):
+        is_unnamed = not (y or X).is_named
+        if is_unnamed and (time_is_column or library != (y or X).library):
             value_label = "y"
         if time_label is None and dated.library == "pandas":
             time_label = dated.data.index.name
@@ -234,7 +234,10 @@ def _as_array(labels: Iterable[Hashable]) -> np.ndarray:
 
 def _check_targets(targets: list[Hashable], is_long: bool) -> None:
     if not targets:
-        raise ValueError("X has no column left to forecast. Pass the series as y: `fit(X, y)`.")
+        raise ValueError(
+            "X has no column of values to forecast. Check that its file was split into columns "
+            "(`sep`), or pass the series as y: `fit(X, y)`."
+        )
     if is_long and len(targets) > 1:
         raise ValueError(
             f"A long table has one column of values, but any of {targets[:10]} could be it. "

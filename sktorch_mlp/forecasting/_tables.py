@@ -12,9 +12,11 @@ from narwhals import dependencies
 from sklearn.utils import check_array
 
 from ._clock import TimeFormat, Times
-from ._dates import is_date
+from ._dates import looks_like_date
 
 Kind = Literal["number", "category", "time", "text"]
+
+_LARGEST = 1e100  # so that squares cannot overflow
 
 
 def as_table(data: Any, name: str) -> "Table":
@@ -82,11 +84,11 @@ class Table(ABC):
             values = self._numbers(positions)
         else:
             values = np.column_stack([self._parse_numbers(label) for label in labels])
-        if np.isinf(values).any():
-            row, column = np.argwhere(np.isinf(values))[0]
+        if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)).item() > _LARGEST:
+            row, column = np.argwhere(np.abs(values.astype(float)) > _LARGEST)[0]
             raise ValueError(
-                f"{self._describe(labels[column])} contains infinity in row {row}. "
-                "Replace it, with NaN if the value is unknown."
+                f"{self._describe(labels[column])} contains infinity or a value beyond {_LARGEST} "
+                f"in row {row}. Replace it, with NaN if the value is unknown."
             )
         return values
 
@@ -136,7 +138,7 @@ class Table(ABC):
         sample = [str(value) for value in self.factorize(label)[0][:9]]
         if 2 * sum(map(_is_number, sample)) >= len(sample):
             return "number"
-        return "time" if 2 * sum(map(is_date, sample)) > len(sample) else "category"
+        return "time" if 2 * sum(map(looks_like_date, sample)) > len(sample) else "category"
 
     def _parse_numbers(self, label: Hashable) -> np.ndarray:
         distinct, codes = self.factorize(label)
@@ -181,7 +183,7 @@ class PandasTable(Table):
         if index.nlevels > 1:
             raise ValueError(f"{what} has several levels. Name them in `id_col` and `time_col`.")
         if index.dtype.kind not in "iuf":
-            is_time = _pandas_kind(index.dtype) == "time" or is_date(str(index[0]))
+            is_time = _pandas_kind(index.dtype) == "time" or looks_like_date(str(index[0]))
             return self._times(index, what, pattern) if is_time else None
         if not (index.is_monotonic_increasing and index.is_unique):
             raise ValueError(

@@ -22,7 +22,7 @@ _SHAPE_MEMORY, _AMPLITUDE_MEMORY = 0.8, 0.55
 class Description:
     """Some windows, one a row. The regressor learns ``(value - anchor) / unit``."""
 
-    anchor: np.ndarray  # (rows, 1 or steps)
+    anchor: np.ndarray  # broadcasts to (rows, steps)
     unit: np.ndarray  # (rows, 1)
     levels: np.ndarray  # (rows, features) in that unit: the lags, then the seasonal profile
     traits: list[np.ndarray]  # features without a unit, each of shape (rows, 1)
@@ -54,15 +54,17 @@ class Windows:
         return len(self.lags) + (self.season if self._shows_profile else 0)
 
     def describe(self, windows: np.ndarray, scales: Scales, n_steps: int) -> Description:
-        is_known, n_rows = ~np.isnan(windows), len(windows)
-        windows = fill_gaps(windows, self.season)
-        lagged, last = windows[:, -self.lags], windows[:, -1:]
+        n_rows, is_known = len(windows), np.ones((1, self.length), bool)
+        if has_gaps := np.isnan(windows.min()):  # if not, one row of flags serves them all
+            is_known, windows = ~np.isnan(windows), fill_gaps(windows, self.season)
+        lagged, last = self._at_lags(windows), windows[:, -1:]
         if self.normalize is None:
             no_guesses = np.empty((0, n_rows, n_steps))
-            return Description(np.zeros_like(last), np.ones_like(last), lagged, [], no_guesses)
+            return Description(np.zeros((1, 1)), np.ones((n_rows, 1)), lagged, [], no_guesses)
 
-        is_pair = is_known[:, 1:] & is_known[:, :-1]
-        changes = (windows[:, 1:] - windows[:, :-1]) * is_pair
+        is_pair, changes = is_known[:, 1:] & is_known[:, :-1], windows[:, 1:] - windows[:, :-1]
+        if has_gaps:
+            changes *= is_pair
         if self.normalize == "window":
             # The recent steps may all be equal, or missing, in a window that is not flat.
             recent, extent = self._recent, np.ptp(windows, axis=1)
@@ -107,6 +109,10 @@ class Windows:
     def _shows_profile(self) -> bool:
         return bool(self.summaries and self.normalize and self._n_seasons)
 
+    def _at_lags(self, windows: np.ndarray) -> np.ndarray:
+        is_run = self.lags[-1] == len(self.lags)
+        return windows[:, : -len(self.lags) - 1 : -1] if is_run else windows.take(-self.lags, 1)
+
     def _profile(self, changes: np.ndarray, is_pair: np.ndarray) -> np.ndarray:
         """The course of the coming season from the last value, if it is like the past ones."""
         if not (n_seasons := self._n_seasons):
@@ -133,14 +139,18 @@ def _mean_size(
     values: np.ndarray, is_known: np.ndarray, prior: np.ndarray, prior_weight: float
 ) -> np.ndarray:
     """The mean absolute value of each row, which is 0 where unknown, drawn towards a prior."""
-    return (np.abs(values).sum(1) + prior_weight * prior) / (is_known.sum(1) + prior_weight)
+    return (np.einsum("ns->n", np.abs(values)) + prior_weight * prior) / (
+        is_known.sum(1) + prior_weight
+    )
 
 
 def _autocorrelations(
     changes: np.ndarray, is_pair: np.ndarray, lags: list[int]
 ) -> list[np.ndarray]:
     """They tell noise from a random walk, and a real season from a chance one."""
-    drift = ratio(changes.sum(1), is_pair.sum(1))
-    surprises = changes - drift[:, None] * is_pair
+    drift = ratio(np.einsum("ns->n", changes), is_pair.sum(1))
+    surprises = changes - drift[:, None]
+    if not is_pair.all():
+        surprises *= is_pair
     energy = np.vecdot(surprises, surprises) + 1e-6 * drift**2  # rounding is no pattern
     return [1.8 * ratio(np.vecdot(surprises[:, lag:], surprises[:, :-lag]), energy) for lag in lags]

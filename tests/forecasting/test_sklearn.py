@@ -202,6 +202,12 @@ def test_bad_parameters_are_named(monthly, params):
         LagForecaster(**params).fit(monthly)
 
 
+@pytest.mark.parametrize("h", [0, 2.5, 10**8])
+def test_bad_number_of_steps_is_refused_at_once(linear, monthly, h):
+    with pytest.raises(ValueError, match="`h` (must|can) be"):
+        linear().fit(monthly).forecast(h)
+
+
 def test_failed_fit_leaves_the_estimator_as_it_was(linear, monthly):
     model = linear(lags=24)
     with pytest.raises(NotFittedError):
