@@ -204,7 +204,7 @@ def test_bad_parameters_are_named(monthly, params):
 
 @pytest.mark.parametrize("h", [0, 2.5, 10**8])
 def test_bad_number_of_steps_is_refused_at_once(linear, monthly, h):
-    with pytest.raises(ValueError, match="`h` (must|can) be"):
+    with pytest.raises(ValueError, match=r"`h` (must|can) be"):
         linear().fit(monthly).forecast(h)
 
 
