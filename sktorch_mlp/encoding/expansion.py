@@ -19,7 +19,8 @@ _SOFT_CLIP = 3.5  # standard deviations
 _MAX_BINS = 24
 _ROWS_PER_BIN = 25
 _MIN_BINS = 8
-_MAX_BIN_INPUTS = 1024
+_MAX_BIN_INPUTS = 512
+_MAX_BINNED_COLUMNS = 128
 
 
 @saved
@@ -49,10 +50,7 @@ class Expansion:
     ) -> "Expansion":
         """``n_levels`` has an entry for each column that holds codes of categories."""
         numbers = np.array([c for c in range(sample.shape[1]) if c not in n_levels], np.int64)
-        n_bins = min(
-            _MAX_BINS, len(sample) // _ROWS_PER_BIN, _MAX_BIN_INPUTS // max(1, len(numbers))
-        )
-        edges = {c: _bin_edges(sample[:, c], n_bins) for c in numbers if n_bins >= _MIN_BINS}
+        edges = _edges_by_column(sample, numbers)
         uncentred = cls(
             low=extremes[0],
             high=extremes[1],
@@ -61,7 +59,7 @@ class Expansion:
             bin_starts=np.array([start for c in edges for start in edges[c][:-1]]),
             bin_widths=np.array([width for c in edges for width in np.diff(edges[c])]),
             # Low, so that a network prefers the smooth number and the many bins add little noise.
-            bin_height=max(4, sum(len(found) > 0 for found in edges.values())) ** -0.5,
+            bin_height=max(4, len(edges)) ** -0.5,
             level_columns=np.array([c for c, n in n_levels.items() for _ in range(n)], np.int64),
             levels=np.array([level for n in n_levels.values() for level in range(n)], float),
             flag_columns=np.flatnonzero(np.isnan(sample).any(0)).copy(),
@@ -115,10 +113,21 @@ def _softly_clipped(x: Tensor) -> Tensor:
     return x * (x / _SOFT_CLIP).square_().square_().add_(1).sqrt_().rsqrt_()
 
 
-def _bin_edges(values: np.ndarray, n_bins: int) -> np.ndarray:
-    """Distinct quantiles, or none where one bin would only repeat the number itself."""
-    ordered = np.sort(values[~np.isnan(values)].astype(np.float32))
-    if not len(ordered):
-        return ordered
-    edges = np.unique(ordered[np.linspace(0, len(ordered) - 1, n_bins + 1).round().astype(int)])
-    return edges.astype(np.float64) if len(edges) > 2 else edges[:0]
+def _edges_by_column(sample: np.ndarray, columns: np.ndarray) -> dict[int, np.ndarray]:
+    """As many bins as the rows can fill and the limit on inputs allows, or else none."""
+    most = min(_MAX_BINS, len(sample) // _ROWS_PER_BIN)
+    if most < _MIN_BINS or len(columns) > _MAX_BINNED_COLUMNS:
+        return {}
+    ordered = {c: np.sort(sample[~np.isnan(sample[:, c]), c].astype(np.float32)) for c in columns}
+    for n_bins in range(most, _MIN_BINS - 1, -2):
+        edges = {c: _quantiles(values, n_bins) for c, values in ordered.items() if len(values)}
+        # A single bin would only repeat the number itself.
+        edges = {c: found for c, found in edges.items() if len(found) > 2}
+        if sum(len(found) - 1 for found in edges.values()) <= _MAX_BIN_INPUTS:
+            return edges
+    return {}
+
+
+def _quantiles(ordered: np.ndarray, n_bins: int) -> np.ndarray:
+    positions = np.arange(n_bins + 1) * (len(ordered) - 1) // n_bins
+    return np.unique(ordered[positions]).astype(np.float64)

@@ -15,8 +15,8 @@ from ..training.solvers import own_rate
 from ._parameters import MLPParameters
 
 _RATES = {
-    "adamw": 0.016,
-    "adam": 0.016,
+    "adamw": 0.02,
+    "adam": 0.02,
     "rmsprop": 0.004,
     "sgd": 0.05,
     "adagrad": 0.1,
@@ -26,9 +26,9 @@ _RATES = {
 _CONSTANT_RATE_SHARE = 0.25  # a rate that never decays must start lower
 _MIN_ROWS_TO_VALIDATE = 60
 _MIN_STEPS = 400
-_EPOCHS = 44
+_EPOCHS = 40
 _BATCH = 128
-_TOTAL_DECAY = 3.2
+_TOTAL_DECAY = 2.8
 
 _STREAM_DECAY = 0.05
 _LBFGS_ITERATIONS = 500

@@ -22,7 +22,7 @@ BoundCall = Callable[[], Any]
 _TINY = 20_000  # on any processor the call then costs more than the work, and NumPy's is cheapest
 _SMALL_KERNEL = 10**6  # OpenBLAS runs this much on one thread. More threads would fight torch's.
 _MIN_PIECE_ROWS = 8
-_MAX_FOR_NUMPY = 3_500_000
+_MAX_FOR_NUMPY = 4_500_000
 _MIN_FOR_ONEDNN = 1_300_000  # below this, the fixed cost of its call eats the gain
 _MIN_SIDE = 16  # thinner products wait for memory, whichever library runs them
 
