@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 _CHUNK_VALUES = 2**17  # one megabyte of float64, which stays in a core's cache
-_SAMPLE_VALUES = 2**23
+_SAMPLE_VALUES = 2**21
 _SAMPLE_ROWS = 50_000
 
 

@@ -22,6 +22,7 @@ from .detection import choose_readers
 from .expansion import Expansion
 from .scaling import Scaling
 
+_FEW_ROWS = 1000
 _TAIL = 0.01  # the share of a column, at each end, that is not its bulk
 
 
@@ -230,8 +231,9 @@ def _without_outliers(sample: np.ndarray) -> np.ndarray:
 
 def _plain_numbers(frame: Any) -> np.ndarray | None:
     """A frame of ordinary numeric columns converts in one call, often without a copy."""
-    values = np.asarray(frame)
-    return values if values.dtype.kind in "biuf" else None
+    if len(frame) > _FEW_ROWS and not is_numeric(np.asarray(frame[:1])):
+        return None  # mixed types would become one Python object for each cell
+    return values if is_numeric(values := np.asarray(frame)) else None
 
 
 def _stored_values(X: Any) -> np.ndarray:

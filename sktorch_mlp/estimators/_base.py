@@ -15,9 +15,10 @@ from ..network.losses import Loss
 from ..persistence import SavedModelMixin
 from ..training.evaluation import Evaluation
 from ._attributes import FittedAttributes
+from ._building import continued_model, new_model
 from ._datasets import Rows
 from ._exports import ExportMixin
-from ._fitting import continued_model, new_model, train_model
+from ._fitting import train_model
 from ._model import Model
 from ._parameters import MLPParameters
 from ._rules import check_parameters

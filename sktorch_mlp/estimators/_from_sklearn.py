@@ -11,8 +11,8 @@ from ..encoding.inputs import InputEncoder
 from ..encoding.targets import Labels, Quantities
 from ..network.seeding import own_random_state
 from ..training.learner import History, Learner
+from ._building import architecture_of
 from ._classifier import MLPClassifier
-from ._fitting import architecture_of
 from ._model import Model
 from ._regressor import MLPRegressor
 

@@ -79,7 +79,7 @@ class Model:
         return predictions.astype(self.result_dtype, copy=False)
 
     def linked(self, outputs: Tensor) -> np.ndarray:
-        return self.loss.link(outputs.to("cpu", getattr(torch, self.result_dtype))).numpy()
+        return self.loss.link(outputs.cpu().to(getattr(torch, self.result_dtype))).numpy()
 
     def _map_outputs(self, X: Any, finish: Callable[[Tensor], np.ndarray]) -> np.ndarray:
         """Apply ``finish`` to the raw outputs for a table, one chunk of rows at a time."""

@@ -5,6 +5,7 @@ Outputs have shape (rows, outputs). So do targets, except that class numbers hav
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar
 
 import torch
@@ -90,7 +91,7 @@ class Pinball(Loss):
 
     def elementwise(self, outputs: Tensor, targets: Tensor) -> Tensor:
         errors = targets.unsqueeze(2) - outputs.unflatten(1, (-1, len(self.quantiles)))
-        levels = torch.tensor(self.quantiles, dtype=outputs.dtype).to(outputs.device)
+        levels = _constant(self.quantiles, outputs.dtype, outputs.device)
         return (levels * errors + (-errors).relu()).flatten(1)
 
     def link(self, outputs: Tensor) -> Tensor:
@@ -128,7 +129,9 @@ class CustomLoss(Loss):
     is_pure: ClassVar[bool] = False
 
     def elementwise(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        center, scale = outputs.new_tensor(self.center), outputs.new_tensor(self.scale)
+        center, scale = (
+            _constant(values, outputs.dtype, outputs.device) for values in (self.center, self.scale)
+        )
         losses = self.function(outputs * scale + center, targets * scale + center) / self.unit
         if losses.shape not in ((), outputs.shape, outputs.shape[:1]):
             raise ValueError(
@@ -191,3 +194,10 @@ class CrossEntropy(Loss):
 def _as_stored(outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor, int]:
     """Both in the layout that spares the softmax a copy, and the axis of the classes."""
     return (outputs, targets, 1) if outputs.is_contiguous() else (outputs.T, targets.T, 0)
+
+
+@lru_cache(maxsize=32)
+def _constant(values: tuple[float, ...], dtype: torch.dtype, device: torch.device) -> Tensor:
+    """Kept, as sending it to an accelerator would make every batch wait."""
+    with torch.inference_mode(False):
+        return torch.tensor(values, dtype=dtype, device=device)

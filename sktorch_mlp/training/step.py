@@ -1,7 +1,7 @@
 """The gradient of one batch: written once, run eagerly or replayed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -100,7 +100,8 @@ class GradientStep:
     def _differentiate(self) -> list[Tensor]:
         """Each row's loss, then the gradient of their weighted mean for each variable."""
         kind, X = self._kind, self._X.tensor
-        with _autocast(X.device, kind.mixed_precision):
+        mixed = partial(torch.autocast, X.device.type, torch.bfloat16, cache_enabled=False)
+        with mixed() if kind.mixed_precision else nullcontext():
             if self._layers is None:
                 outputs = self._module(X)
             else:
@@ -156,7 +157,3 @@ class GradientStep:
         snapshot = Snapshot(self._weights.buffers)
         yield
         snapshot.restore()
-
-
-def _autocast(device: torch.device, enabled: bool) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=enabled, cache_enabled=False)

@@ -10,29 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris
 
 from sktorch_mlp import MLPClassifier, MLPRegressor
-from tests.problems import estimator, problem
-
-
-def orders(n_rows=600, seed=0):
-    """Each of the first six columns adds the same to the target's variance."""
-    rng = np.random.default_rng(seed)
-    minutes = rng.integers(0, 700 * 1440, n_rows)
-    X = pd.DataFrame(
-        {
-            "price": rng.normal(1500, 300, n_rows).round(2),
-            "city": rng.choice(["Zürich", "Oslo", "Lima"], n_rows),
-            "member": rng.random(n_rows) < 0.5,
-            "placed": pd.Timestamp("2021-01-01") + pd.to_timedelta(minutes, "min"),
-            "rating": np.where(rng.random(n_rows) < 0.4, np.nan, rng.integers(1, 6, n_rows)),
-            "note": [
-                f"{rng.choice(['late', 'fine'])} parcel no{rng.integers(1e9)}" for _ in minutes
-            ],
-            "order_id": seed * n_rows + np.arange(n_rows),
-            "reference": [f"R{seed}x{row}" for row in range(n_rows)],
-        }
-    )
-    flags = [X.city == "Oslo", X.member, X.placed.dt.day_of_week > 4, X.rating.isna()]
-    return X, (X.price / 600 + sum(flags) + X.note.str.startswith("late")).to_numpy()
+from tests.problems import estimator, orders, problem
 
 
 def predictions(X, y, **params):

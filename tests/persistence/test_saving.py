@@ -11,8 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from torch import nn
 
 from sktorch_mlp import MLPClassifier, MLPRegressor
-from tests.encoding.test_tables import orders
-from tests.problems import estimator, outputs, problem, random_options, run_python
+from tests.problems import estimator, orders, outputs, problem, random_options, run_python
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

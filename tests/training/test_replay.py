@@ -7,6 +7,7 @@ from torch import nn
 
 from sktorch_mlp.network import forward, products
 from sktorch_mlp.training import recording, step
+from sktorch_mlp.training.dropout import DropoutMasks, Noise
 from sktorch_mlp.training.recording import NotReplayableError
 from sktorch_mlp.training.replay import compile_replay
 from tests.problems import (
@@ -145,8 +146,6 @@ def test_unrepeatable_calls_are_not_recorded(function):
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():
-    from sktorch_mlp.training.dropout import DropoutMasks, Noise
-
     ones = torch.ones(400, 250)
     masks = DropoutMasks([nn.Dropout(0.3)], ones)
     masks.draw(Noise(0, ones.device))
