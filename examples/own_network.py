@@ -22,7 +22,8 @@ PUBLISHED = {
     "learning_rate": "constant",
     "n_iter_no_change": np.inf,
 }
-OURS = {"solver": "sgd", "batch_size": 17}  # with momentum, a cosine schedule and standardising
+# With momentum, a cosine schedule and standardising.
+OURS = {"solver": "sgd", "batch_size": 17, "learning_rate_init": 0.05}
 
 
 def convolutional(n_inputs, n_outputs):

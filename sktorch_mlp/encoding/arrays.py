@@ -27,7 +27,12 @@ def as_table(X: Any, *, numbers_only: bool) -> Any:
     """A two-dimensional ``X`` with rows and columns. Its values are checked as they are encoded."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X
-    if is_frame(X) and all(X.shape):
+    if is_frame(X):
+        if not all(X.shape):
+            raise ValueError(
+                f"X has {X.shape[0]} samples and {X.shape[1]} columns, and needs some of each. "
+                "If it came from a file, check the separator that it was read with."
+            )
         return X
     if isinstance(X, np.ma.MaskedArray):
         X = np.where(X.mask, np.nan, X.data)

@@ -182,7 +182,12 @@ def fit_encoder(
     if preprocessing == "auto" and expands and not sparse.issparse(numbers):
         encoder = _with_expansion(encoder, numbers, weights, rows, extrapolates)
     elif preprocessing is not None:
-        encoder = encoder._with_scaling(Scaling.fit(numbers, weights), numbers)
+        scaling = Scaling.fit(numbers, weights)
+        if preprocessing == "auto" and sparse.issparse(numbers):
+            # Values within 1 are taken to be weighted on purpose, as in TF-IDF, and stay in ratio.
+            shared = scaling.spread.max(initial=0, where=scaling.spread <= 1)
+            scaling = replace(scaling, spread=np.maximum(scaling.spread, shared))
+        encoder = encoder._with_scaling(scaling, numbers)
     return encoder, numbers
 
 

@@ -22,10 +22,21 @@ def as_target(y: Any, n_rows: int, *, numeric: bool) -> np.ndarray:
         y = y.toarray() if sparse.issparse(y) else np.asarray(from_torch(y))
         if y.dtype == object and (gaps := [v for v in y.flat if v is None or str(v) == "<NA>"]):
             raise ValueError(f"Input y contains NaN or a missing value: {gaps[0]!r}.")
+        if numeric and y.dtype.kind in "OUS":
+            y = _as_numbers(y)
         y = check_array(y, ensure_2d=False, dtype=np.float64 if numeric else None, input_name="y")
     if len(y) != n_rows:
         raise ValueError(f"Found inconsistent numbers of samples: {n_rows} in X, {len(y)} in y.")
     return y[:, 0] if y.shape[1:] == (1,) else y
+
+
+def _as_numbers(y: np.ndarray) -> np.ndarray:
+    try:
+        return y.astype(np.float64)
+    except ValueError as error:
+        raise ValueError(
+            f"y must hold numbers, but: {error}. For labels use MLPClassifier."
+        ) from None
 
 
 @saved

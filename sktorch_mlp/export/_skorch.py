@@ -95,6 +95,15 @@ class EncodingNet(NeuralNet):
         )
         return losses.mean() if weights is None else (losses * _shares(weights, y_pred)).sum()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """skorch reads its own pickled tensors with ``weights_only``, which torch 2.16 refuses.
+
+        A pickle is trusted already, so that is lifted here and stays on for `load_params`.
+        """
+        own = state["torch_load_kwargs"]
+        super().__setstate__(state | {"torch_load_kwargs": {"weights_only": False}})
+        self.torch_load_kwargs = own
+
     @property
     def _estimator(self) -> BaseMLP:
         return self.module.estimator

@@ -65,15 +65,17 @@ def takes_sparse_rows(layers: list[nn.Module]) -> bool:
 
 
 def sparse_linear(layer: Any, rows: sparse.csr_array) -> Tensor:
-    """A linear layer on sparse rows: a weighted sum of the weights of the columns present."""
-    columns, starts, values = (
-        torch.from_numpy(np.array(part)).to(layer.weight.device, non_blocking=True)
-        for part in (rows.indices, rows.indptr[:-1], rows.data)
-    )
-    sums = functional.embedding_bag(
-        columns, layer.weight.detach().T, starts, mode="sum", per_sample_weights=values
-    )
+    sums = sparse_product(rows, layer.weight.detach().T)
     return sums if layer.bias is None else sums.add_(layer.bias.detach())
+
+
+def sparse_product(left: sparse.csr_array, right: Tensor) -> Tensor:
+    """For each row on the left, a weighted sum of the rows on the right that it has entries for."""
+    columns, starts, values = (
+        torch.from_numpy(np.array(part)).to(right.device, non_blocking=True)
+        for part in (left.indices, left.indptr[:-1], left.data)
+    )
+    return functional.embedding_bag(columns, right, starts, mode="sum", per_sample_weights=values)
 
 
 def _linear(layer: Any, x: Tensor, is_last: bool) -> Tensor:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..network.forward import sparse_linear, takes_sparse_rows
+from ..network.forward import sparse_linear, sparse_product, takes_sparse_rows
 
 
 class SparseLayer:
@@ -34,12 +34,10 @@ class SparseLayer:
         self._output.copy_(sparse_linear(self._layer, self._rows))
 
     def backward(self) -> None:
-        entries = self._rows.T.tocoo()
-        transposed = torch.sparse_coo_tensor(
-            torch.from_numpy(np.stack(entries.coords)),
-            entries.data,
-            entries.shape,
-            check_invariants=False,
-        ).to(self._upstream.device)
-        self._weight_gradient.zero_().addmm_(transposed, self._upstream)
+        by_input = self._rows.T.tocsr()
+        present = np.flatnonzero(np.diff(by_input.indptr))
+        sums = sparse_product(by_input[present], self._upstream)
+        self._weight_gradient.zero_()[
+            torch.from_numpy(present).to(sums.device, non_blocking=True)
+        ] = sums
         torch.sum(self._upstream, 0, out=self._bias_gradient)

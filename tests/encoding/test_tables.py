@@ -72,6 +72,12 @@ def test_what_cannot_be_read_for_sure_names_its_column(column, spoil):
         predictions(spoil(X), y)
 
 
+def test_text_in_a_regression_target_is_named():
+    X, y = orders()
+    with pytest.raises(ValueError, match=r"y must hold numbers.*#DIV/0!"):
+        predictions(X, ["#DIV/0!", *y[1:]])
+
+
 def test_one_row_predicts_as_it_does_among_others():
     X, y = orders()
     model = estimator("regression").fit(X, y)

@@ -182,6 +182,17 @@ def test_sparse_and_dense_can_be_mixed_between_fit_and_predict(preprocessing):
         assert_allclose(model.predict(sparse.csr_array(X)), model.predict(X), atol=1e-5)
 
 
+def test_sparse_weights_stay_in_ratio_and_large_columns_are_scaled():
+    X = sparse.random_array((100, 4), density=0.5, rng=0).toarray() * [0.5, 0.01, 1, 1]
+    X[:2, 2:] = [[1, 1], [0, 0]]
+    y = X.sum(1)
+    expected = estimator("binary", preprocessing=None).fit(X, y > 1).predict_proba(X)
+    scaled = sparse.csr_array(X * [1, 1, 1, 1e6])
+    assert_allclose(
+        estimator("binary").fit(scaled, y > 1).predict_proba(scaled), expected, atol=1e-6
+    )
+
+
 def test_wide_sparse_rows_are_never_densified():
     X = sparse.random_array((2000, 100_000), density=1e-4, rng=0)
     model = estimator("binary", max_iter=1, batch_size=500)
