@@ -26,8 +26,10 @@ class Form:
     def write(self, values: np.ndarray, steps: np.ndarray, names: np.ndarray, clock: Clock) -> Any:
         """Lay out ``values`` at ``steps``, both of shape (series, steps)."""
         if self.id_label is not None:
+            # pandas converts text slowly, so it gets each name once.
+            ids = import_module("pandas").Index(names) if self.library == "pandas" else names
             columns = {
-                self.id_label: np.repeat(names, steps.shape[1]),
+                self.id_label: ids.repeat(steps.shape[1]),
                 self.time_label: self.write_times(steps.ravel(), clock),
                 self.value_label: values.ravel(),
             }

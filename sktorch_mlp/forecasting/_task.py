@@ -18,7 +18,7 @@ from ._windows import Description, Normalization, Windows
 MAX_WINDOWS = 50_000
 MAX_CELLS = 2**25  # of the window matrix
 
-_CELLS_AT_ONCE = 2**17  # few enough to stay in the processor's cache
+_CELLS_AT_ONCE = 2**19  # few enough to stay in the cache
 _MIN_ROWS_AT_ONCE = 64
 
 

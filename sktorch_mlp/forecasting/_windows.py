@@ -132,7 +132,7 @@ class Windows:
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     """0 where ``bottom`` is, as for a constant series."""
-    return top / np.where(bottom > 0, bottom, np.inf)
+    return top * (1 / np.where(bottom > 0, bottom, np.inf))
 
 
 def _mean_size(
