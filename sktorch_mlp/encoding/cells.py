@@ -15,7 +15,12 @@ from .arrays import is_frame
 
 _MISSING_MARKERS = {"", "-", "--", ".", "?", "#n/a", "missing", "n/a", "na", "nan", "none", "null"}
 _BOOLEANS = {"true": 1.0, "false": 0.0}
-_NUMBER_IN_ANY_STYLE = re.compile(r"[-+(]?[$€£¥]?\s?[-+]?\d[\d.,'\s]*[%$€£¥]?\)?")
+_NUMBER_IN_ANY_STYLE = re.compile(
+    r"""[-+(]? [$€£¥]? \s? [-+]?
+    (?: \d+ | \d{1,3} (?: ,\d\d )* (?P<group> [.,'\s] ) \d{3} (?: (?P=group) \d{3} )* )
+    (?: (?! (?P=group) ) [.,] \d+ )? \s? [%$€£¥]? \)?""",
+    re.VERBOSE,
+)
 
 ISO = "iso"
 DATE_FORMATS = [ISO, "%Y-%m"] + [
@@ -45,6 +50,8 @@ class Column:
         if self.time_zone:
             source = source.dt.replace_time_zone(None)
         values = source if isinstance(source, np.ndarray) else np.asarray(source.to_native())
+        if values.ndim > 1:
+            raise ValueError(f"Column {self.name!r} holds several values in each cell. Split it.")
         return values / np.timedelta64(1, "s") if values.dtype.kind == "m" else values
 
     @cached_property

@@ -41,7 +41,8 @@ class Continuation:
         if weights is not None:
             values *= torch.from_numpy(weights).sqrt()[:, None]
         values = torch.nn.functional.normalize(values, dim=0)
-        correlation = values.T @ values + _RIDGE * torch.eye(len(columns), dtype=values.dtype)
+        correlation = values.T @ values
+        correlation.diagonal().add_(_RIDGE)
         inverse = torch.linalg.inv(correlation).numpy()
         return cls(columns, expansion.low[columns], expansion.high[columns], inverse)
 

@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from ..encoding.arrays import as_table, as_weights, is_frame
 from ..encoding.targets import as_target
+from ..network.inference import without_autocast
 from ..network.losses import Loss
 from ..persistence import SavedModelMixin
 from ..training.evaluation import Evaluation
@@ -72,7 +73,7 @@ class BaseMLP(MLPParameters, FittedAttributes, ExportMixin, CallbackSupportMixin
         goes_on = (incremental or self.warm_start) and self.__sklearn_is_fitted__()
         rows = self._rows(given, self._model if goes_on else None, "sample_weight")
         # The caller may be inside torch.no_grad() or inference_mode(). This leaves both.
-        with torch.inference_mode(False):
+        with torch.inference_mode(False), without_autocast():
             if goes_on:
                 self._check_same_task(rows, classes, incremental)
                 model, numbers = continued_model(self, self._model, rows)

@@ -13,7 +13,7 @@ from ..encoding.inputs import InputEncoder
 from ..encoding.targets import Labels
 from ..network.architecture import Architecture
 from ..network.ensemble import Ensemble, average
-from ..network.inference import Inference
+from ..network.inference import Inference, without_autocast
 from ..network.losses import Loss
 from ..training.devices import is_available
 from ..training.learner import Learner
@@ -91,7 +91,7 @@ class Model:
         stays_sparse = not isinstance(numbers, np.ndarray) and self.encoder.keeps_sparse
         size = members[0].chunk_rows(max(architecture.widths), stays_sparse)
 
-        with torch.inference_mode():
+        with torch.inference_mode(), without_autocast():
             if n_rows <= size:
                 return finish(self._outputs(members, numbers, dtype))
             results = np.empty(0)

@@ -193,6 +193,17 @@ class MLPRegressor(RegressorMixin, BaseMLP, _LossFirst):
             return Pinball(tuple(np.ravel(self.quantile).tolist()))
         return _LOSSES[self.loss]()
 
+    def _weights(self, target: Quantities, rows: Rows, training: Rows) -> np.ndarray | None:
+        weights = rows.weights
+        if callable(self.loss) and weights is not None and np.ptp(weights[weights > 0]):
+            probe = torch.ones(2, target.n_targets, device="cpu")
+            if self.loss(probe, probe).ndim == 0:
+                raise ValueError(
+                    "Sample weights need a `loss` that returns a value for each row, and this one "
+                    "returns their mean. torch's losses take reduction='none'."
+                )
+        return weights
+
     def _calibrate(self, model: Model, held_out: list[Evaluation], is_own_split: bool) -> float:
         outputs = [part.outputs() for part in held_out]
         if not is_own_split:  # no member has trained on these rows, so they can answer together
@@ -216,7 +227,10 @@ def _custom_loss(function: Any, target: Quantities) -> CustomLoss:
     """Scaled so that missing by one standard deviation costs what it does in squared error."""
     if target.scaling is None:
         return CustomLoss(function, (0.0,), (1.0,))
-    center, scale = torch.tensor(target.scaling.center)[None], torch.tensor(target.scaling.scale)
+    center, scale = (
+        torch.from_numpy(target.scaling.center)[None],
+        torch.from_numpy(target.scaling.scale),
+    )
     miss = float((function(center + scale, center) - function(center, center)).mean())
     unit = 2 * miss if 0 < miss < math.inf else 1.0
     return CustomLoss(function, tuple(center[0].tolist()), tuple(scale.tolist()), unit)

@@ -83,7 +83,8 @@ class Architecture:
         for fan_in, fan_out in pairwise(self.widths[:-1]):
             layers.append(_uninitialised_linear(fan_in, fan_out, self.torch_dtype))
             if self.normalization:
-                layers.append(NORMALIZATIONS[self.normalization](fan_out).to(self.torch_dtype))
+                normalization = NORMALIZATIONS[self.normalization]
+                layers.append(normalization(fan_out, device="cpu", dtype=self.torch_dtype))
             layers.append(self._build_activation())
             if self.dropout:
                 layers.append(nn.Dropout(self.dropout))
@@ -94,7 +95,7 @@ class Architecture:
         if isinstance(self.activation, str):
             return ACTIVATIONS[self.activation]()
         with borrowed_global_generator(0):
-            return self.activation().to(self.torch_dtype)
+            return self.activation().to("cpu", self.torch_dtype)
 
     def _initialise(self, layer: nn.Linear, init: Init, rng: np.random.RandomState) -> None:
         if callable(init):
@@ -123,7 +124,7 @@ class Architecture:
             # A factory may hand out one pretrained network to every fit of a search.
             module = copy.deepcopy(module).to("cpu", self.torch_dtype).eval()
             # This also gives lazy layers their shapes.
-            outputs = module(torch.zeros(2, self.n_inputs, dtype=self.torch_dtype))
+            outputs = module(torch.zeros(2, self.n_inputs, dtype=self.torch_dtype, device="cpu"))
         if len(outputs) != 2 or outputs.numel() != 2 * self.n_outputs:
             raise ValueError(
                 f"`network` must map inputs of shape (rows, {self.n_inputs}) to outputs of shape "

@@ -1,5 +1,6 @@
 """Run a trained network on any number of rows, in the memory of one chunk."""
 
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -54,3 +55,11 @@ def as_tensor(rows: Any, device: torch.device) -> Tensor:
     dense = np.asarray(rows) if isinstance(rows, np.ndarray) else rows.toarray()
     tensor = torch.from_numpy(dense)
     return tensor if device.type == "cpu" else tensor.to(device, non_blocking=True)
+
+
+def without_autocast() -> ExitStack:
+    """A caller's autocast would lower the precision, and serve weights from before a step."""
+    stack = ExitStack()
+    for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda", "mps")):
+        stack.enter_context(torch.autocast(kind, enabled=False))
+    return stack

@@ -76,7 +76,7 @@ def _bind_in_torch(call: Call, out: Tensor) -> BoundCall:
         and out.dtype != torch.bfloat16
     ):
         # Otherwise torch would wrap the number in a new tensor on every call.
-        args = (args[0], torch.tensor(args[1], dtype=out.dtype))
+        args = (args[0], torch.tensor(args[1], dtype=out.dtype, device="cpu"))
 
     overwrites_input = isinstance(args[0], Tensor) and args[0].data_ptr() == out.data_ptr()
     if overwrites_input and hasattr(out, f"{name}_"):

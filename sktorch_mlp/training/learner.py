@@ -85,16 +85,15 @@ class Learner:
         return self.weights.values.device
 
     def move_to(self, device: torch.device) -> None:
-        """Also picks up parameters that a user has moved or frozen since the last call."""
-        if device != self.device or self.weights.is_stale():
-            self.module.to(device)
+        """Also picks up parameters that a user has since moved, frozen or replaced."""
+        if device == self.device and not self.weights.is_stale():
+            return
+        self.module.to(device)
         if self.weights.is_stale():
-            names = set(self.weights.parameters)
-            self._unloaded_solver, self.solver = self._solver_state(), None
-            self.weights = FlatWeights(self.module)
+            shapes, state = self.weights.shapes, self._solver_state()
+            self.weights, self.solver = FlatWeights(self.module), None
+            self._unloaded_solver = state if shapes == self.weights.shapes else None
             self.steps.clear()
-            if names != set(self.weights.parameters):
-                self._unloaded_solver = None
 
     def solver_for(self, settings: Settings) -> Solver:
         """The solver of the last call if this one continues it, and otherwise a new one."""

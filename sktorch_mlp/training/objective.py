@@ -29,6 +29,7 @@ class Objective:
         self._square_sum = weights.values.new_zeros(1)
 
         layers = pure_layers(learner.module)
+        self._layers = None if layers is None else tuple(layers)
         self.is_pure = layers is not None and settings.loss.is_pure
         has_dropout = any(type(layer) is torch.nn.Dropout for layer in layers or [])
         self._noise = Noise(draw_seed(learner.rng), learner.device) if has_dropout else None
@@ -64,6 +65,7 @@ class Objective:
         # A replay may round differently, so the choice rests only on what a saved model keeps.
         is_streaming = settings.incremental and self._learner.history.n_rows == len(data)
         kind = StepKind(
+            layers=self._layers,
             n_rows=n_rows,
             n_inputs=data.X.shape[1],
             n_targets=data.y.shape[1],

@@ -219,7 +219,7 @@ class TorchOptimizer(Solver):
     def _load_memory(self, memory: dict[Any, Any]) -> None:
         def to_torch(node: Any) -> Any:
             is_array = isinstance(node, np.ndarray)
-            return torch.tensor(node) if is_array else map_children(to_torch, node)
+            return torch.from_numpy(node.copy()) if is_array else map_children(to_torch, node)
 
         self._optimizer.load_state_dict(to_torch(memory))
         # Some kernels assume that a moment is laid out in memory as its parameter is.

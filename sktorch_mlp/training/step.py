@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..network.forward import pure_layers, run_layers
+from ..network.forward import run_layers
 from ..network.losses import CrossEntropy, Loss
 from ..network.products import BoundCall
 from .data import Dataset, Index, Slot
@@ -24,8 +24,9 @@ _BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
 
 @dataclass(frozen=True)
 class StepKind:
-    """All that a recording depends on, beyond the network."""
+    """All that a recording depends on, beyond the weights."""
 
+    layers: tuple[nn.Module, ...] | None  # None unless they are all pure
     n_rows: int
     n_inputs: int
     n_targets: int
@@ -41,7 +42,7 @@ class GradientStep:
 
     def __init__(self, module: nn.Module, weights: FlatWeights, kind: StepKind) -> None:
         self._module, self._weights, self._kind = module, weights, kind
-        self._layers = pure_layers(module)
+        self._layers = None if kind.layers is None else list(kind.layers)
         dtype, device = weights.values.dtype, weights.values.device
 
         gradient_of = weights.gradient_of_parameters()

@@ -21,6 +21,7 @@ class FlatWeights:
         if not trainable:
             raise ValueError("The network has no trainable parameters.")
         self.parameters = dict(sorted(trainable, key=lambda item: item[1].ndim < 2))
+        self.shapes = {name: parameter.shape for name, parameter in self.parameters.items()}
         self.buffers = list(module.buffers())
         self.n_penalised = sum(p.numel() for p in self.parameters.values() if p.ndim >= 2)
 
@@ -29,6 +30,7 @@ class FlatWeights:
         for name, view in self.views_of(self.values).items():
             parameter = self.parameters[name]
             parameter.data = view.copy_(parameter.data)
+        self._module = module
         self._fingerprint = self._addresses()
 
     def views_of(self, flat: Tensor) -> dict[str, Tensor]:
@@ -44,7 +46,7 @@ class FlatWeights:
         return {parameter: views[name] for name, parameter in self.parameters.items()}
 
     def is_stale(self) -> bool:
-        """Whether a user has since moved or frozen a parameter."""
+        """Whether a user has since moved, frozen or replaced a parameter."""
         return self._fingerprint != self._addresses()
 
     def tensors(self) -> list[Tensor]:
@@ -52,7 +54,7 @@ class FlatWeights:
         return [self.values, *self.buffers]
 
     def _addresses(self) -> list[tuple[int, bool]]:
-        return [(p.data_ptr(), p.requires_grad) for p in self.parameters.values()]
+        return [(p.data_ptr(), p.requires_grad) for p in self._module.parameters()]
 
 
 class Snapshot:

@@ -78,6 +78,13 @@ def test_text_in_a_regression_target_is_named():
         predictions(X, ["#DIV/0!", *y[1:]])
 
 
+@pytest.mark.parametrize("pattern", ["1.{}.2", "192.168.100.{}", "555 123 40{}", "{}-99"])
+def test_codes_made_of_digits_are_categories(pattern):
+    y = np.arange(200) % 20
+    X = pd.DataFrame({"code": [pattern.format(label) for label in y]})
+    assert MLPClassifier(random_state=0).fit(X, y).score(X, y) == 1
+
+
 def test_one_row_predicts_as_it_does_among_others():
     X, y = orders()
     model = estimator("regression").fit(X, y)

@@ -28,6 +28,14 @@ def test_weights_hold_at_a_batch_size_of_one():
     assert model.predict([[0]])[0] == pytest.approx(0.9, abs=0.02)
 
 
+def test_weights_need_a_loss_for_each_row():
+    data = np.zeros((20, 1)), [0, 1] * 10, [1, 9] * 10
+    model = MLPRegressor(nn.MSELoss(reduction="none"), 4, random_state=0).fit(*data)
+    assert model.predict([[0]])[0] == pytest.approx(0.9, abs=0.02)
+    with pytest.raises(ValueError, match="reduction='none'"):
+        model.set_params(loss=nn.MSELoss()).fit(*data)
+
+
 @pytest.mark.parametrize(("class_weight", "expected"), [("balanced", 0.5), ({"b": 27}, 0.75)])
 def test_class_weights_shift_the_prior(class_weight, expected):
     model = MLPClassifier(
@@ -173,6 +181,17 @@ def test_a_stream_is_one_long_run():
     for _ in range(whole.fit(X, y).n_iter_):
         stream.partial_fit(X, y)
     assert_allclose(stream.predict(X), whole.predict(X), atol=1e-5)
+
+
+def test_a_stream_follows_edits_to_the_module():
+    X, y = problem("regression")
+    model = estimator("regression").partial_fit(X, y).partial_fit(X, y)
+    model.module_[0].requires_grad_(False)
+    model.module_[2] = nn.Linear(8, 1)
+    frozen, replaced = copy.deepcopy(model.coefs_)
+    model.partial_fit(X, y)
+    assert_array_equal(model.coefs_[0], frozen)
+    assert not np.allclose(model.coefs_[1], replaced)
 
 
 def test_partial_fit_needs_a_stochastic_solver():

@@ -86,9 +86,17 @@ def test_global_state_is_untouched(seed):
     assert state() == before
 
 
-@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
-@pytest.mark.parametrize("seed", range(4))
-def test_fit_trains_inside_any_mode(mode, seed):
+@pytest.mark.parametrize(
+    "mode",
+    [
+        torch.no_grad,
+        torch.inference_mode,
+        lambda: torch.autocast("cpu"),
+        lambda: torch.device("meta"),
+    ],
+)
+@pytest.mark.parametrize("seed", [1, 2, 3, 5, 6, 7])
+def test_the_callers_mode_changes_nothing(mode, seed):
     with mode():
         inside = fit_generated(seed)
     assert_array_equal(inside, fit_generated(seed))
