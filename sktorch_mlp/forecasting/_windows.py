@@ -70,8 +70,10 @@ class Windows:
             recent, extent = self._recent, np.ptp(windows, axis=1)
             unit = _mean_size(changes[:, recent], is_pair[:, recent], extent, prior_weight=0.1)
             mean, levels = None, lagged - last
-            distance = np.abs(levels).mean(1) + unit / 10
-            variation = ratio(distance, np.abs(lagged).mean(1))  # tells growth by a factor
+            distance = _row_sizes(levels) / len(self.lags) + unit / 10
+            variation = ratio(
+                distance, _row_sizes(lagged) / len(self.lags)
+            )  # tells growth by a factor
             traits = [0.6 * np.log(variation.clip(1e-3, 1e3))]
         else:
             mean = np.where(np.isnan(scales.mean), windows.mean(1), scales.mean)
@@ -135,21 +137,26 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return top * (1 / np.where(bottom > 0, bottom, np.inf))
 
 
+def _row_sizes(values: np.ndarray) -> np.ndarray:
+    return np.einsum("ns->n", np.abs(values))  # much faster than `sum` on short rows
+
+
 def _mean_size(
     values: np.ndarray, is_known: np.ndarray, prior: np.ndarray, prior_weight: float
 ) -> np.ndarray:
     """The mean absolute value of each row, which is 0 where unknown, drawn towards a prior."""
-    return (np.einsum("ns->n", np.abs(values)) + prior_weight * prior) / (
-        is_known.sum(1) + prior_weight
-    )
+    return (_row_sizes(values) + prior_weight * prior) / (is_known.sum(1) + prior_weight)
 
 
 def _autocorrelations(
     changes: np.ndarray, is_pair: np.ndarray, lags: list[int]
 ) -> list[np.ndarray]:
-    """They tell noise from a random walk, and a real season from a chance one."""
+    """They tell noise from a random walk, and a real season from a chance one.
+
+    This uses up ``changes``.
+    """
     drift = ratio(np.einsum("ns->n", changes), is_pair.sum(1))
-    surprises = changes - drift[:, None]
+    surprises = np.subtract(changes, drift[:, None], out=changes)
     if not is_pair.all():
         surprises *= is_pair
     energy = np.vecdot(surprises, surprises) + 1e-6 * drift**2  # rounding is no pattern
