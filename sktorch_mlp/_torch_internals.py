@@ -3,6 +3,7 @@
 Each is only a shortcut. Where a torch release lacks one, training falls back to public calls.
 """
 
+import ctypes
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -22,6 +23,12 @@ except ImportError:
 
 fused_adam = getattr(torch, "_fused_adam_", None)
 fused_adamw = getattr(torch, "_fused_adamw_", None)
+
+# These act on the calling thread alone. torch.set_num_threads would also reach threads that start
+# in the meantime, and stay with them.
+_linked = ctypes.CDLL(torch._C.__file__)
+set_openmp_threads = getattr(_linked, "omp_set_num_threads", lambda count: None)
+swap_mkl_threads = getattr(_linked, "MKL_Set_Num_Threads_Local", lambda count: None)
 
 # Functions whose Python signature is their ATen schema. Calling one directly takes half the
 # time of the same call through torch.ops.

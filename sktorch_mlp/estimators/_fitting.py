@@ -10,6 +10,7 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 
 from ..network.architecture import linear_layers
+from ..network.threads import threads_for
 from ..training.evaluation import Evaluation
 from ..training.loop import Observer, train, train_off_the_record
 from . import _defaults
@@ -39,7 +40,10 @@ def train_model(
         jobs = plan(estimator, model, numbers, rows, held_out, incremental)
         n_epochs = sum(job.settings.max_iter for job in jobs)
         try:
-            with observed(estimator, model, rows, n_epochs) as observer:
+            with (
+                threads_for(model.architecture, jobs[0].settings.batch_size),
+                observed(estimator, model, rows, n_epochs) as observer,
+            ):
                 for job in jobs:
                     train(job.learner, job.data, job.validation, job.settings, observer)
                 if jobs[0].validation:

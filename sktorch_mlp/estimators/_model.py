@@ -15,6 +15,7 @@ from ..network.architecture import Architecture
 from ..network.ensemble import Ensemble, average
 from ..network.inference import Inference, without_autocast
 from ..network.losses import Loss
+from ..network.threads import threads_for
 from ..training.devices import is_available
 from ..training.learner import Learner
 from ._intervals import ErrorSummary
@@ -91,7 +92,7 @@ class Model:
         stays_sparse = not isinstance(numbers, np.ndarray) and self.encoder.keeps_sparse
         size = members[0].chunk_rows(max(architecture.widths), stays_sparse)
 
-        with torch.inference_mode(), without_autocast():
+        with torch.inference_mode(), without_autocast(), threads_for(architecture, n_rows):
             if n_rows <= size:
                 return finish(self._outputs(members, numbers, dtype))
             results = np.empty(0)

@@ -25,7 +25,19 @@ def compile_replay(function: Callable[[], list[Tensor]], results: list[Tensor]) 
         Call(torch.ops.aten.copy_.default, (result, value), {}, ())
         for result, value in zip(results, returned, strict=True)
     ]
-    return [bound for call in _share_memory(calls, len(results)) for bound in bind(call)]
+    calls = _share_memory(_without_unread(calls), len(results))
+    return [bound for call in calls for bound in bind(call)]
+
+
+def _without_unread(calls: list[Call]) -> list[Call]:
+    """Drop the calls whose outputs nothing reads."""
+    kept: list[Call] = []
+    read: set[int] = set()
+    for call in reversed(calls):
+        if not call.outputs or any(t is not None and memory_of(t) in read for t in call.outputs):
+            kept.append(call)
+            read.update(map(memory_of, call.inputs()))
+    return kept[::-1]
 
 
 def _share_memory(calls: list[Call], n_copies: int) -> list[Call]:

@@ -58,9 +58,8 @@ class GradientStep:
         self._masks = DropoutMasks(self._layers or [], self._X.tensor)
 
         self._losses = weights.values.new_zeros(kind.n_rows)
-        self.loss_sums = torch.zeros_like(
-            self._losses
-        )  # by place in the batch, for the caller to reset
+        # By place in the batch, for the caller to reset.
+        self.loss_sums = torch.zeros_like(self._losses)
         self._variables = list(gradient_of)
         self._results = [self._losses, *gradient_of.values()]
 
@@ -111,7 +110,9 @@ class GradientStep:
             outputs = outputs.reshape(kind.n_rows, -1)
         losses = kind.loss(outputs.to(X.dtype), self._y.tensor)
         shares = self._weight.tensor * self._equal_shares if kind.weighted else self._equal_shares
-        gradients = torch.autograd.grad(losses, self._variables, shares, materialize_grads=True)
+        # Given as grad_outputs, the shares would make torch import SymPy: half a second.
+        losses.register_hook(lambda _: shares)
+        gradients = torch.autograd.grad(losses.sum(), self._variables, materialize_grads=True)
         return [losses, *gradients]
 
     def _run_eagerly(self) -> None:

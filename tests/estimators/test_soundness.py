@@ -12,10 +12,12 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.callback import ScoringMonitor
+from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from torch import nn
 
+from sktorch_mlp import MLPClassifier
 from tests.problems import estimator, outputs, problem, random_options, run_python
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -73,6 +75,27 @@ def test_workers_give_the_sequential_results():
         return found.fit(*problem("regression")).cv_results_["mean_test_score"]
 
     assert_array_equal(search(2), search(1))
+
+
+@pytest.fixture
+def two_threads():
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(1)
+
+
+def test_a_small_network_does_not_depend_on_the_number_of_threads(two_threads):
+    X, y = load_digits(return_X_y=True)
+
+    def probabilities():
+        model = MLPClassifier(max_iter=3, batch_size=32, random_state=0)
+        return model.fit(X, y).predict_proba(X[:100])
+
+    pools = torch.__config__.parallel_info()
+    on_two = probabilities()
+    assert torch.__config__.parallel_info() == pools
+    torch.set_num_threads(1)
+    assert_array_equal(probabilities(), on_two)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -187,7 +210,8 @@ from sktorch_mlp import MLPClassifier
 X, y = load_iris(return_X_y=True)
 for solver in ("adamw", "sgd", "rmsprop", "adagrad", "adadelta"):
     pickle.loads(pickle.dumps(clone(MLPClassifier(solver=solver)).fit(X, y))).predict(X)
-print({"torch._dynamo", "skorch", "matplotlib"} & set(sys.modules), torch.cuda.is_initialized())
+slow_imports = {"torch._dynamo", "sympy", "skorch", "matplotlib"}
+print(slow_imports & set(sys.modules), torch.cuda.is_initialized())
 """
     assert run_python(code) == "set() False"
 
