@@ -50,7 +50,10 @@ def test_later_rows_never_change_an_earlier_prediction(shop, seed):
     assert_allclose(model.predict(table[columns][100:]), before[100:], rtol=1e-5)
     for row in (50, 113, 130):
         changed = altered_from(row, table, table.columns)
-        assert_array_equal(model.predict(changed[columns])[:row], before[:row])
+        same_holes = changed.where(table.notna())
+        assert_array_equal(model.predict(same_holes[columns])[:row], before[:row])
+        # Filling a hole adds a window, and BLAS may round a taller product differently.
+        assert_allclose(model.predict(changed[columns])[:row], before[:row], rtol=1e-6)
         # Nor does a row's own value, or anything else in it that is not known ahead.
         changed = altered_from(row, table, {*table} - {*(model.future_covariates or [])})
         assert_allclose(model.predict(changed[columns])[: row + 1], before[: row + 1], rtol=1e-5)
