@@ -84,7 +84,10 @@ def _linear(layer: Any, x: Tensor, is_last: bool) -> Tensor:
         weight, bias = weight.double(), bias if bias is None else bias.double()
     if x.ndim == 2:
         if not torch.is_grad_enabled() and suits_onednn(x, layer.out_features):
-            return onednn_linear(x, weight, bias)
+            if x.is_contiguous() or bias is None:
+                return onednn_linear(x, weight, bias)
+            # oneDNN would spend as long again on copying rows that are stored column by column.
+            return onednn_linear(weight, x, None).add_(bias[:, None]).T
         if is_last and bias is not None and 1 < layer.out_features < _NARROW <= len(x):
             # With a few outputs, storing them output by output lets this product and the softmax
             # after it fill their vector registers: both run two to four times as fast.

@@ -93,6 +93,17 @@ def test_products_outside_mkl_match_the_eager_step(monkeypatch, replayed, on_num
     assert replayed == [True] * 8 + [False] * 8
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("by_column", [False, True])
+def test_predictions_outside_mkl_match_the_module(monkeypatch, by_column):
+    monkeypatch.setattr(products, "mkl_is_slow", lambda: True)
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Linear(90, 70), nn.ReLU(), nn.Linear(70, 50), nn.Linear(50, 3))
+    x = torch.randn(90, 500).T if by_column else torch.randn(500, 90)
+    with torch.inference_mode():
+        assert_allclose(forward.run_layers(list(module), x), module(x), atol=1e-5)
+
+
 class CountsItsCalls(nn.Linear):
     n_calls = 0
 
