@@ -6,8 +6,6 @@ python benchmarks/speed.py options --only dropout --threads 1
 """
 
 import argparse
-import subprocess
-import sys
 import time
 import warnings
 from functools import partial
@@ -164,23 +162,7 @@ def search(threads):
     yield "cross_val_score, the same settings", partial(contenders, cross_validation, same_work)
 
 
-def start_up(threads):
-    def process(code):
-        return partial(subprocess.run, [sys.executable, "-c", code], check=True)
-
-    ours = """
-import pickle, numpy, sktorch_mlp
-X = numpy.random.default_rng(0).normal(size=(150, 4))
-pickle.loads(pickle.dumps(sktorch_mlp.MLPClassifier().fit(X, X[:, :3].argmax(1)))).predict(X)
-"""
-    bare = "import torch, sklearn.neural_network"
-    yield (
-        "import, fit, save, load, predict",
-        lambda: {"ours": process(ours), "imports alone": process(bare)},
-    )
-
-
-SECTIONS = {f.__name__: f for f in (fit, options, stream, predict, search, start_up)}
+SECTIONS = {f.__name__: f for f in (fit, options, stream, predict, search)}
 
 
 def race(contenders):
