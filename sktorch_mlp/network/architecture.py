@@ -148,8 +148,10 @@ def linear_layers(module: nn.Module) -> list[nn.Linear]:
 
 
 def _uninitialised_linear(fan_in: int, fan_out: int, dtype: torch.dtype) -> nn.Linear:
-    """Built on the meta device, as ``nn.Linear`` would draw from the global generator."""
-    layer = nn.Linear(fan_in, fan_out, device="meta")
+    """The constructor would draw from the global generator or, on the meta device, import SymPy."""
+    layer = nn.Linear.__new__(nn.Linear)
+    nn.Module.__init__(layer)
+    layer.in_features, layer.out_features = fan_in, fan_out
     layer.weight = nn.Parameter(torch.empty(fan_out, fan_in, dtype=dtype, device="cpu"))
     layer.bias = nn.Parameter(torch.empty(fan_out, dtype=dtype, device="cpu"))
     return layer
