@@ -93,13 +93,24 @@ class InputEncoder:
             return standardised
         return self.expansion(torch.from_numpy(standardised)).numpy()
 
-    def through(self, standardised: Any, network: Callable[[Any], Tensor]) -> Tensor:
-        """A network's outputs, continued for any rows beyond the training range."""
-        outputs = network(self.expand(standardised))
+    def through(
+        self, standardised: Any, network: Callable[[Any], Tensor], chunk_rows: int | None = None
+    ) -> Tensor:
+        """A network's outputs, continued for any rows beyond the training range.
+
+        No more than ``chunk_rows`` are expanded at a time.
+        """
+
+        def run(table: Any) -> Tensor:
+            if chunk_rows is None or table.shape[0] <= chunk_rows:
+                return network(self.expand(table))
+            starts = range(0, table.shape[0], chunk_rows)
+            return torch.cat([run(table[start : start + chunk_rows]) for start in starts])
+
+        outputs = run(standardised)
         if self.continuation and len(rows := self.continuation.rows_beyond(standardised)):
             inner, factors = self.continuation.chords(torch.from_numpy(standardised[rows]))
-            rise = outputs[rows] - network(self.expand(inner.numpy()))
-            outputs[rows] += factors.to(outputs) * rise
+            outputs[rows] += factors.to(outputs) * (outputs[rows] - run(inner.numpy()))
         return outputs
 
     def updated(self, numbers: Any, weights: np.ndarray | None, is_stream: bool) -> "InputEncoder":

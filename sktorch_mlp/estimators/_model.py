@@ -90,21 +90,24 @@ class Model:
         is_small = n_rows <= _MAX_EXACT_ROWS and architecture.n_weights <= _MAX_EXACT_WEIGHTS
         dtype = "float64" if is_small and members[0].accepts_float64() else architecture.dtype
         stays_sparse = not isinstance(numbers, np.ndarray) and self.encoder.keeps_sparse
-        size = members[0].chunk_rows(max(architecture.widths), stays_sparse)
+        chunk_rows = size = members[0].chunk_rows(max(architecture.widths), stays_sparse)
+        if self.encoder.expansion:  # the narrow steps before and after it can take more at once
+            size = members[0].chunk_rows(max(numbers.shape[1], architecture.n_outputs), False)
+
+        def network(inputs: Any) -> Tensor:
+            return average([member(inputs) for member in members])
+
+        def predict(rows: Any) -> np.ndarray:
+            standardised = self.encoder.standardise(rows, dtype)
+            return finish(self.encoder.through(standardised, network, chunk_rows))
 
         with torch.inference_mode(), without_autocast(), threads_for(architecture, n_rows):
             if n_rows <= size:
-                return finish(self._outputs(members, numbers, dtype))
+                return predict(numbers)
             results = np.empty(0)
             for start in range(0, n_rows, size):
-                chunk = finish(self._outputs(members, numbers[start : start + size], dtype))
+                chunk = predict(numbers[start : start + size])
                 if not start:
                     results = np.empty((n_rows, *chunk.shape[1:]), chunk.dtype)
                 results[start : start + size] = chunk
             return results
-
-    def _outputs(self, members: list[Inference], numbers: Any, dtype: str) -> Tensor:
-        return self.encoder.through(
-            self.encoder.standardise(numbers, dtype),
-            lambda inputs: average([member(inputs) for member in members]),
-        )

@@ -208,6 +208,14 @@ def test_predict_needs_the_memory_of_one_chunk():
     assert max(sizes) <= 1024
 
 
+def test_chunks_change_no_prediction_within_the_range_or_beyond_it():
+    X, y = problem("regression", 15_000, 24)
+    model = estimator("regression", preprocessing="auto").fit(X[:500], y[:500])
+    X[::3] *= 2
+    few_at_a_time = [model.predict(part) for part in np.array_split(X, 100)]
+    assert_allclose(model.predict(X), np.concatenate(few_at_a_time), atol=1e-4 * y.std())
+
+
 @pytest.mark.parametrize("preprocessing", PREPROCESSING)
 def test_a_memory_map_trains_without_a_copy(tmp_path, preprocessing, monkeypatch):
     monkeypatch.setattr("sktorch_mlp.estimators._datasets._AFFORDABLE_BYTES", 1000)
