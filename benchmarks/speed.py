@@ -142,14 +142,10 @@ def search(threads):
         cross_val_score(make_pipeline(MinMaxScaler(), model), X, y, cv=10, n_jobs=threads)
 
     def contenders(task, ours):
-        def run(model, dtype):
-            task(model, X.astype(dtype))
-            get_reusable_executor().shutdown(wait=True)
-
         return {
-            "ours": partial(run, ours, np.float64),
-            "scikit-learn float64": partial(run, theirs, np.float64),
-            "scikit-learn float32": partial(run, theirs, np.float32),
+            "ours": partial(task, ours, X),
+            "scikit-learn float64": partial(task, theirs, X),
+            "scikit-learn float32": partial(task, theirs, X.astype(np.float32)),
         }
 
     theirs = neural_network.MLPClassifier(random_state=0)
@@ -171,7 +167,8 @@ def race(contenders):
     for round_number in range(MAX_ROUNDS):
         for name, function in contenders.items():
             spent = sum(times[name])
-            if spent < SECONDS_PER_CONTENDER or (round_number < 2 and spent < 10):
+            if spent < SECONDS_PER_CONTENDER or (round_number < 2 and spent < 30):
+                get_reusable_executor().shutdown(wait=True)  # so that none inherits warm workers
                 time.sleep(0.12)  # for the last library's threads to stop spinning
                 start = time.perf_counter()
                 function()
