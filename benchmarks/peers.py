@@ -64,6 +64,7 @@ class Job:
     multilabel: bool = False
     weighted: bool = False
     is_sparse: bool = False
+    device: str = "cpu"
 
     def __post_init__(self):
         rng = np.random.default_rng(0)
@@ -106,7 +107,9 @@ class Job:
 
     def ours(self):
         cls = sktorch_mlp.MLPClassifier if self.n_classes else sktorch_mlp.MLPRegressor
-        return cls(**self.shared_parameters() | self.options, preprocessing=None, device="cpu")
+        return cls(
+            **self.shared_parameters() | self.options, preprocessing=None, device=self.device
+        )
 
     def sklearn(self):
         cls = neural_network.MLPClassifier if self.n_classes else neural_network.MLPRegressor
@@ -139,10 +142,11 @@ class Job:
             if rate := self.options.get("dropout"):
                 layers.append(nn.Dropout(rate))
         module = nn.Sequential(*layers, nn.Linear(self.hidden[-1], self.n_classes or 1))
-        return module.double() if self.dtype == np.float64 else module
+        return module.to(self.device, torch.float64 if self.dtype == np.float64 else torch.float32)
 
     def torch_loop(self):
-        module, X, y = self.module(), torch.from_numpy(self.X), torch.from_numpy(self.y)
+        tensor = partial(torch.as_tensor, device=self.device)
+        module, X, y = self.module(), tensor(self.X), tensor(self.y)
         optimizer = OPTIMIZERS[self.options.get("solver", "adam")](module.parameters(), lr=0.001)
         if self.multilabel:
             y, loss = y.to(X.dtype), functional.binary_cross_entropy_with_logits
@@ -150,10 +154,10 @@ class Job:
             loss = functional.cross_entropy
         else:
             y, loss = y[:, None], LOSSES[self.options.get("loss", "squared_error")]
-        weights = torch.from_numpy(self.weights) if self.weighted else None
+        weights = tensor(self.weights) if self.weighted else None
         n_trained = len(X) - (len(X) // 10 if self.options.get("early_stopping") else 0)
         for _ in range(self.epochs):
-            for rows in torch.randperm(n_trained).split(self.batch_size):
+            for rows in torch.randperm(n_trained, device=self.device).split(self.batch_size):
                 optimizer.zero_grad()
                 if self.weighted:
                     value = (
@@ -179,5 +183,6 @@ class Job:
             iterator_train__shuffle=True,
             train_split=None,
             callbacks="disable",
+            device=self.device,
         )
         return net.fit(self.X, self.y if self.n_classes else self.y[:, None])

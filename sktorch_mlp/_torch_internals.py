@@ -65,6 +65,8 @@ def direct_function(operator: Operator) -> Callable[..., Any] | None:
 @cache
 def out_variant(operator: Operator) -> tuple[Callable[..., Any], list[str]] | None:
     """The overload that writes its results into given tensors, and the names of those."""
+    if name_of(operator).startswith("cudnn"):  # these may swap an output for a new tensor
+        return None
     inputs = [(argument.name, argument.type) for argument in operator._schema.arguments]
     for name in operator.overloadpacket.overloads():
         overload = getattr(operator.overloadpacket, name)

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 
 CPU = torch.device("cpu")
 
-_global_generator_lock = threading.RLock()
+global_generator_lock = threading.RLock()
 
 
 def draw_seed(rng: np.random.RandomState) -> int:
@@ -28,7 +28,7 @@ def own_random_state(seed: int | np.random.RandomState | None) -> np.random.Rand
 def borrowed_global_generator(seed: int, device: torch.device = CPU) -> Iterator[None]:
     """Seed torch's global generator for one thread at a time, and put it back afterwards."""
     accelerators = [] if device.type == "cpu" else [device]
-    with _global_generator_lock, torch.random.fork_rng(accelerators, device_type=device.type):
+    with global_generator_lock, torch.random.fork_rng(accelerators, device_type=device.type):
         torch.default_generator.manual_seed(seed)
         if accelerators:
             generator = torch.Generator(device).manual_seed(seed)

@@ -14,6 +14,8 @@ from .devices import has_room_for
 
 Index = Any  # row numbers: an array for data on the host, a tensor for data on an accelerator
 
+_UPLOAD_VALUES = 2**20
+
 
 @dataclass(frozen=True)
 class EncodedOnDemand:
@@ -23,7 +25,7 @@ class EncodedOnDemand:
     encode: Callable[[Any], Any]
     shape: tuple[int, int]
 
-    def __getitem__(self, rows: np.ndarray) -> Any:
+    def __getitem__(self, rows: np.ndarray | slice) -> Any:
         return self.encode(self.raw[rows])
 
 
@@ -51,12 +53,18 @@ class Dataset:
 
     def placed_on(self, device: torch.device) -> "Dataset":
         """Move the data to an accelerator if it fits. What stays behind streams batch by batch."""
-        is_array = isinstance(self.X, np.ndarray) and not self.through
-        if device.type == "cpu" or not is_array or not has_room_for(self.X.nbytes, device):
+        if device.type == "cpu" or self.is_sparse or self.through:
             return self
-        X, y, weight = (
+        (n_rows, width), first_row = self.X.shape, self.X[:1]
+        if not has_room_for(n_rows * first_row.nbytes, device):
+            return self
+        X = torch.tensor(first_row, device=device).new_empty(n_rows, width)
+        size = max(1, _UPLOAD_VALUES // width)
+        for start in range(0, n_rows, size):
+            X[start : start + size] = torch.tensor(self.X[start : start + size])
+        y, weight = (
             None if part is None else torch.tensor(part, device=device)
-            for part in (self.X, self.y, self.weight)
+            for part in (self.y, self.weight)
         )
         return replace(self, X=X, y=y, weight=weight)
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from ..network.forward import run_layers
 from ..network.losses import CrossEntropy, Loss
 from ..network.products import BoundCall
+from .cuda_graph import CudaGraph
 from .data import Dataset, Index, Slot
 from .dropout import DropoutMasks, Noise
 from .recording import NotReplayableError
@@ -140,6 +141,8 @@ class GradientStep:
             self.replay = None
             before.restore()
             self._run_eagerly()
+        elif self._losses.is_cuda:
+            self.replay = [CudaGraph(replay, self._losses.device)]
 
     @contextmanager
     def _training_mode(self) -> Iterator[None]:

@@ -1,16 +1,18 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from torch import nn
 
 from sktorch_mlp import MLPRegressor
-from sktorch_mlp.estimators import _fitting
+from sktorch_mlp.estimators import _datasets, _fitting
 from sktorch_mlp.network.inference import Inference
-from sktorch_mlp.training import data, devices, objective
+from sktorch_mlp.training import data, devices, objective, recording, step
 from tests.problems import estimator, orders, outputs, problem, random_options
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -18,6 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 META = torch.device("meta")
 ACCELERATOR = torch.accelerator.current_accelerator(check_available=True)
 needs_gpu = pytest.mark.skipif(ACCELERATOR is None, reason="needs a GPU")
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
 
 def test_an_absent_device_is_named():
@@ -104,3 +107,82 @@ def test_a_model_from_a_gpu_goes_on_without_one(monkeypatch):
     loaded = pickle.loads(pickle.dumps(model))
     assert_allclose(loaded.predict(X), model.predict(X), atol=1e-4)
     assert loaded.partial_fit(X, y).device_.type == "cpu"
+
+
+@needs_gpu
+def test_rows_that_are_encoded_on_demand_go_to_the_gpu_once(monkeypatch):
+    X, y = orders(600)
+    model = MLPRegressor(device=ACCELERATOR.type, max_iter=5, random_state=0)
+    expected = model.fit(X, y).predict(X)
+    monkeypatch.setattr(_datasets, "_AFFORDABLE_BYTES", 0)
+    monkeypatch.setattr(data, "_UPLOAD_VALUES", 10_000)
+    monkeypatch.setattr(data, "as_tensor", None)  # by which batches would stream
+    assert_allclose(model.fit(X, y).predict(X), expected, atol=1e-3)
+
+
+def convolutional(n_inputs, n_outputs):
+    features = [nn.Conv1d(1, 4, 3, padding=1), nn.BatchNorm1d(4), nn.Tanh(), nn.Dropout(0.2)]
+    return nn.Sequential(
+        nn.Unflatten(1, (1, n_inputs)), *features, nn.Flatten(), nn.Linear(4 * n_inputs, n_outputs)
+    )
+
+
+@needs_cuda
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [*map(random_options, range(40)), ("multiclass", {"network": convolutional, "solver": "sgd"})],
+)
+def test_a_cuda_graph_matches_the_eager_step(monkeypatch, kind, options):
+    launched, launch = [], step.GradientStep.__call__
+
+    def spy(self, *arguments):
+        launch(self, *arguments)
+        launched.append([type(call) for call in self.replay or []] == [step.CudaGraph])
+
+    monkeypatch.setattr(step.GradientStep, "__call__", spy)
+    X, y = problem(kind)
+    model = estimator(kind, **options, max_iter=10, learning_rate_init=0.003)
+    fast = outputs(model.set_params(device="cuda", dtype="float64").fit(X, y), X)
+    assert set(launched) == {True}
+    monkeypatch.setattr(recording, "CAN_RECORD", False)
+    assert_allclose(fast, outputs(model.fit(X, y), X), atol=1e-6, rtol=1e-6)
+
+
+@needs_cuda
+def test_a_graph_outlives_other_models_and_resumes_exactly():
+    X, y = problem("regression", n_rows=4096, n_columns=300)
+    params = {"hidden_layer_sizes": (256, 256), "batch_size": 4096, "dropout": 0.1}
+    other, model = (estimator("regression", device="cuda", **params) for _ in range(2))
+    for _ in range(3):
+        other.partial_fit(X, y)
+        model.partial_fit(X, y)
+    loaded = pickle.loads(pickle.dumps(model))
+    del other
+    torch.cuda.empty_cache()
+    expected = model.partial_fit(X, y).partial_fit(X, y).predict(X)
+    assert_array_equal(loaded.partial_fit(X, y).partial_fit(X, y).predict(X), expected)
+
+
+@needs_cuda
+def test_many_fits_hold_no_more_gpu_memory_than_a_few():
+    def reserved_after(n_fits):
+        for _ in range(n_fits):
+            estimator("binary", device="cuda", max_iter=10).fit(*problem("binary"))
+        return torch.cuda.memory_reserved()
+
+    assert reserved_after(3) >= reserved_after(40)
+
+
+@needs_cuda
+def test_threads_share_a_gpu():
+    class OwnDropout(nn.Dropout):
+        """Runs eagerly, and draws from the global generator."""
+
+    def fit(seed):
+        X, y = problem("multiclass")
+        activation = nn.ReLU if seed % 4 else OwnDropout
+        model = estimator("multiclass", device="cuda", activation=activation, max_iter=10)
+        return model.set_params(random_state=seed).fit(X, y).predict_proba(X)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert_array_equal(list(pool.map(fit, range(24))), list(map(fit, range(24))))
