@@ -65,8 +65,8 @@ class MonthGrid:
         cycles, slots = np.divmod(steps, len(self.days))
         months, nth = cycles * self.every + self.first_month, np.array(self.days)[slots]
         days = np.busday_offset(_first_day(months + (nth < 0)), nth, "forward", self.weekmask)
-        days = np.minimum(days, _first_day(months + 1) - 1)  # February has no 30th
-        return days.view(np.int64) * DAY + self.time_of_day
+        last_days = _first_day(months + 1).view(np.int64) - 1  # February has no 30th
+        return np.minimum(days.view(np.int64), last_days) * DAY + self.time_of_day
 
     @property
     def stride(self) -> float:
