@@ -61,7 +61,7 @@ class Dataset:
         X = torch.tensor(first_row, device=device).new_empty(n_rows, width)
         size = max(1, _UPLOAD_VALUES // width)
         for start in range(0, n_rows, size):
-            X[start : start + size] = torch.tensor(self.X[start : start + size])
+            X[start : start + size] = torch.tensor(self.X[start : start + size], device=device)
         y, weight = (
             None if part is None else torch.tensor(part, device=device)
             for part in (self.y, self.weight)

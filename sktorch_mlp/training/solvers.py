@@ -113,7 +113,8 @@ class _AdamKernel(Solver):
         # Without momentum, the mean of the gradient is the gradient itself.
         mean, square = self.moments if len(self.moments) == 2 else (weights.gradient, *self.moments)
         late = weights.values.new_full((), 1e30, dtype=torch.float32)
-        self._lists = [[weights.values], [weights.gradient], [mean], [square], [], [late]]
+        pieces = [_in_pieces(flat) for flat in (weights.values, weights.gradient, mean, square)]
+        self._lists = [*pieces, [], [late] * len(pieces[0])]
         self._decoupled = solver == "adamw"
         public = partial(adam, foreach=False, decoupled_weight_decay=self._decoupled)
         self._kernel: Any = (fused_adamw if self._decoupled else fused_adam) or public
@@ -129,6 +130,12 @@ class _AdamKernel(Solver):
             amsgrad=False,
             maximize=False,
         )
+
+
+def _in_pieces(flat: Tensor) -> list[Tensor]:
+    """The CUDA kernel gives up to 65,536 values to one block, which leaves most of a GPU idle."""
+    size = 4096 * math.ceil(len(flat) / (16 * 4096))
+    return list(flat.split(size)) if flat.is_cuda else [flat]
 
 
 class Adam(_AdamKernel):

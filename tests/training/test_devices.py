@@ -91,6 +91,17 @@ def test_a_gpu_learns_a_raw_table(params):
 
 
 @needs_gpu
+@pytest.mark.parametrize("solver", ["adam", "adamw", "rmsprop", "adagrad", "adadelta"])
+def test_a_gpu_follows_each_solver_whatever_the_default_device(solver):
+    X, y = problem("regression")
+    model = estimator("regression", solver=solver, hidden_layer_sizes=(99, 99), activation="tanh")
+    expected = model.set_params(device="cpu").fit(X, y).predict(X)
+    with torch.device("meta"):
+        model.set_params(device=ACCELERATOR.type).fit(X, y)
+    assert_allclose(model.predict(X), expected, atol=1e-3)
+
+
+@needs_gpu
 def test_a_gpu_takes_sparse_rows():
     X, y = sparse.random_array((100, 3000), density=0.02, rng=0), np.arange(100) % 3
     model = estimator("multiclass", solver="sgd")
