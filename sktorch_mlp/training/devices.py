@@ -5,8 +5,8 @@ import torch
 from ..network.seeding import CPU
 
 # Multiply-adds in the forward pass. A smaller step costs less than launching its kernels, and
-# a smaller job less than starting the accelerator.
-_MIN_WORK_PER_STEP = 2e7
+# a smaller job less than starting the accelerator: see benchmarks/gpu.py.
+_MIN_WORK_PER_STEP = 2e6
 _MIN_WORK_PER_JOB = 2e10
 
 
