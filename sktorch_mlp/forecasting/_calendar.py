@@ -45,7 +45,8 @@ def _features(cycle: str, times: np.ndarray, clock: Clock) -> np.ndarray:
     days = (times // DAY).view("M8[D]")
     months = days.astype("M8[M]")
     if cycle == "month":
-        elapsed, left = (days - months).view(np.int64), (months + 1 - days).view(np.int64)
+        elapsed = (days - months).view(np.int64)
+        left = (months + np.timedelta64(1, "M") - days).view(np.int64)
         return np.column_stack([_waves(elapsed / (elapsed + left), 1), elapsed == 0, left == 1])
     if clock.grid.stride > 28 * DAY:
         return np.eye(12)[months.view(np.int64) % 12]
