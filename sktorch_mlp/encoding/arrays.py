@@ -1,7 +1,6 @@
 """Whatever a user passes, as an array, a CSR matrix or a frame. Copies only where it must."""
 
 import mmap
-from collections.abc import Iterator
 from typing import Any
 
 import narwhals as nw
@@ -10,7 +9,6 @@ import torch
 from scipy import sparse
 from sklearn.utils import check_array
 
-_CHUNK_VALUES = 2**17  # one megabyte of float64, which stays in a core's cache
 _SAMPLE_VALUES = 2**21
 _SAMPLE_ROWS = 50_000
 
@@ -71,11 +69,6 @@ def is_memory_mapped(X: Any) -> bool:
     while isinstance(X, np.ndarray):
         X = X.base
     return isinstance(X, mmap.mmap)
-
-
-def row_chunks(n_rows: int, width: int) -> Iterator[slice]:
-    size = max(1, _CHUNK_VALUES // width)
-    return (slice(start, start + size) for start in range(0, n_rows, size))
 
 
 def sample_rows(rows: np.ndarray, width: int) -> np.ndarray:

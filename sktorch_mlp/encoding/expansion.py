@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .._chunks import row_chunks
 from ..persistence import saved
-from .arrays import row_chunks
 
 _SOFT_CLIP = 3.5  # standard deviations
 _MAX_BINS = 24

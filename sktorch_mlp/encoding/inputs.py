@@ -13,8 +13,9 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from .._chunks import row_chunks
 from ..persistence import saved
-from .arrays import is_frame, is_numeric, row_chunks, sample_rows
+from .arrays import is_frame, is_numeric, sample_rows
 from .cells import columns_of
 from .columns import Categories, Numbers, Reader
 from .continuation import Continuation

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._chunks import row_chunks
 from ..persistence import saved
-from .arrays import row_chunks
 
 _SETTLED_ROWS = 1000
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..encoding.arrays import is_memory_mapped, row_chunks
+from .._chunks import row_chunks
+from ..encoding.arrays import is_memory_mapped
 from ..encoding.inputs import InputEncoder
 from ..training.data import Dataset, EncodedOnDemand
 from ._model import Model

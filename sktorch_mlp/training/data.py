@@ -9,6 +9,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from .._chunks import row_chunks
 from ..network.inference import as_tensor
 from .devices import has_room_for
 
@@ -59,9 +60,8 @@ class Dataset:
         if not has_room_for(n_rows * first_row.nbytes, device):
             return self
         X = torch.tensor(first_row, device=device).new_empty(n_rows, width)
-        size = max(1, _UPLOAD_VALUES // width)
-        for start in range(0, n_rows, size):
-            X[start : start + size] = torch.tensor(self.X[start : start + size], device=device)
+        for rows in row_chunks(n_rows, width, _UPLOAD_VALUES):
+            X[rows] = torch.tensor(self.X[rows], device=device)
         y, weight = (
             None if part is None else torch.tensor(part, device=device)
             for part in (self.y, self.weight)
