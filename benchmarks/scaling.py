@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import psutil
 import torch
+from sklearn.callback import FitCallback
 
 from sktorch_mlp import MLPClassifier, MLPRegressor
 
@@ -48,17 +49,12 @@ def wide_prediction():
     return f"1,000,000 rows through 2,048 units: {peak - before:.0f} MB extra at the peak"
 
 
-class Clock:
+class Clock(FitCallback):
     def setup(self, estimator, context):
         self.ticks = []
 
     def on_fit_task_end(self, estimator, context):
         self.ticks.append(time.perf_counter())
-
-    def on_fit_task_begin(self, estimator, context):
-        pass
-
-    teardown = on_fit_task_begin
 
 
 def long_run(solver):

@@ -50,7 +50,9 @@ def test_displays_of_a_classifiers_quality(classifier):
     matrix = ConfusionMatrixDisplay.from_estimator(classifier, X_new, labels_new).confusion_matrix
     assert matrix.trace() / matrix.sum() == classifier.score(X_new, labels_new) > 0.9
     assert RocCurveDisplay.from_estimator(classifier, X_new, labels_new).roc_auc > 0.97
-    curve = CalibrationDisplay.from_estimator(classifier, X_new, labels_new, n_bins=2)
+    curve = CalibrationDisplay.from_estimator(
+        classifier, X_new, labels_new, n_bins=2, strategy="uniform"
+    )
     assert_allclose(curve.prob_pred, curve.prob_true, atol=0.1)
 
 

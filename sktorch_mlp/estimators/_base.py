@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import AutoRequestMixin, MetadataRouter
 from sklearn.utils.validation import validate_data
 
 from ..encoding.arrays import as_table, as_weights, is_frame
@@ -26,7 +27,14 @@ from ._rules import check_parameters
 
 
 @dataclass(eq=False, repr=False)
-class BaseMLP(MLPParameters, FittedAttributes, ExportMixin, CallbackSupportMixin, SavedModelMixin):
+class BaseMLP(
+    MLPParameters,
+    FittedAttributes,
+    ExportMixin,
+    CallbackSupportMixin,
+    AutoRequestMixin,
+    SavedModelMixin,
+):
     _fit_attributes = ("_model",)
     _has_numeric_target = False
 
@@ -55,7 +63,7 @@ class BaseMLP(MLPParameters, FittedAttributes, ExportMixin, CallbackSupportMixin
             A weight of 2 counts as the row given twice.
         X_val, y_val, sample_weight_val : optional
             Rows to validate on after each epoch, in place of a share of ``X``. In a Pipeline,
-            list ``"X_val"`` in ``transform_input`` so that the earlier steps are applied to it.
+            enable metadata routing so that the earlier steps are applied to ``X_val``.
 
         Returns
         -------
@@ -65,6 +73,17 @@ class BaseMLP(MLPParameters, FittedAttributes, ExportMixin, CallbackSupportMixin
             raise ValueError("Validation rows need both X_val and y_val.")
         held_out = None if X_val is None else (X_val, y_val, sample_weight_val)
         return self._fit((X, y, sample_weight), held_out, None, incremental=False)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Request weights and validation rows, and pass them on to the callbacks.
+
+        Returns
+        -------
+        routing : MetadataRouter
+        """
+        requests = self._get_metadata_request()
+        requests.fit.add_auto_request("X_val", "y_val", "sample_weight_val")
+        return self._add_callback_routing(MetadataRouter(owner=self).add_self_request(requests))
 
     def _fit(self, given: Any, held_out: Any, classes: Any, *, incremental: bool) -> Self:
         check_parameters(self)

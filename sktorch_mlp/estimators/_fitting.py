@@ -42,7 +42,7 @@ def train_model(
         try:
             with (
                 threads_for(model.architecture, jobs[0].settings.batch_size),
-                observed(estimator, model, rows, n_epochs) as observer,
+                observed(estimator, model, rows, held_out, n_epochs) as observer,
             ):
                 for job in jobs:
                     train(job.learner, job.data, job.validation, job.settings, observer)

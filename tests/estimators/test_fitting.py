@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import VotingRegressor
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
@@ -78,10 +79,21 @@ def test_validation_rows_pass_through_a_pipeline():
     X_val, y_val = problem("regression", seed=1)
     with sklearn.config_context(enable_metadata_routing=True):
         model = estimator("regression", early_stopping=False)
-        model.set_fit_request(X_val=True, y_val=True)
-        pipeline = make_pipeline(MinMaxScaler(), model, transform_input=["X_val"])
+        pipeline = make_pipeline(MinMaxScaler(), model)
         pipeline.fit(X, y, X_val=X_val, y_val=y_val)
         assert model.validation_scores_[-1] == pytest.approx(pipeline.score(X_val, y_val), abs=1e-5)
+
+
+def test_weights_are_routed_without_a_request_unless_refused():
+    X, y = problem("regression")
+    weights = np.linspace(0, 2, len(y))
+    weighted, plain = (estimator("regression").fit(X, y, w).predict(X) for w in (weights, None))
+    with sklearn.config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(estimator("regression")).fit(X, y, sample_weight=weights)
+        assert_array_equal(pipeline.predict(X), weighted)
+        refusing = estimator("regression").set_fit_request(sample_weight=False)
+        both = VotingRegressor([("refusing", refusing), ("willing", estimator("regression"))])
+        assert_array_equal(both.fit(X, y, sample_weight=weights).transform(X).T, [plain, weighted])
 
 
 def test_patience_stops_a_run():

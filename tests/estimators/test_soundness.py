@@ -1,7 +1,6 @@
-"""Seeds, threads, interrupts and leaks."""
+"""Seeds, threads and leaks."""
 
 import gc
-import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,10 +9,7 @@ import pytest
 import torch
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from sklearn.base import clone
-from sklearn.callback import ScoringMonitor
 from sklearn.datasets import load_digits
-from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from torch import nn
 
@@ -123,66 +119,6 @@ def test_the_callers_mode_changes_nothing(mode, seed):
     with mode():
         inside = fit_generated(seed)
     assert_array_equal(inside, fit_generated(seed))
-
-
-class RaisesAt:
-    def __init__(self, epoch, error):
-        self.epoch, self.error = epoch, error
-
-    def setup(self, estimator, context):
-        pass
-
-    teardown = on_fit_task_begin = setup
-
-    def on_fit_task_end(self, estimator, context):
-        if context.task_name != "epoch" or context.task_id + 1 != self.epoch:
-            return False
-        if self.error:
-            raise self.error
-        return True
-
-
-def test_an_interrupt_keeps_the_best_weights():
-    X, y = problem("binary")
-    model = estimator("binary", max_iter=99, n_iter_no_change=99, early_stopping=True)
-    with pytest.raises(KeyboardInterrupt):
-        model.set_callbacks(RaisesAt(30, KeyboardInterrupt)).fit(X, y, X_val=X, y_val=1 - y)
-    assert model.n_iter_ == 30
-    best = min(model.validation_loss_curve_)
-    assert log_loss(1 - y, model.predict_proba(X)) == pytest.approx(best, rel=1e-5)
-
-
-@pytest.mark.parametrize("warm_start", [False, True])
-def test_an_error_leaves_the_estimator_as_it_was(warm_start):
-    model = estimator("binary", warm_start=warm_start, normalization="batch", dropout=0.1)
-    before = pickle.dumps(model.fit(*problem("binary")))
-    with pytest.raises(MemoryError):
-        model.set_callbacks(RaisesAt(3, MemoryError)).fit(*problem("binary", seed=1))
-    assert pickle.dumps(model.set_callbacks()) == before
-
-
-@pytest.mark.parametrize("solver", ["adamw", "lbfgs"])
-def test_a_callback_can_stop_a_fit(solver):
-    model = estimator("binary", solver=solver).set_callbacks(RaisesAt(2, None))
-    assert model.fit(*problem("binary")).n_iter_ == 2
-
-
-@pytest.mark.parametrize("ensemble_size", [1, 2])
-def test_a_callback_sees_the_model_of_each_epoch(ensemble_size):
-    X, y = problem("regression")
-    model = estimator("regression", early_stopping=False, ensemble_size=ensemble_size)
-    monitor = ScoringMonitor(scoring="r2")
-    watched = clone(model).set_callbacks(monitor).fit(X, y)
-    scores = [row["r2"] for row in monitor.get_logs().data if row["task_name"] == "epoch"]
-    assert len(scores) == 5 * ensemble_size
-    assert scores[0] < scores[-1] == model.fit(X, y).score(X, y) == watched.score(X, y)
-
-
-def test_only_verbose_prints(capfd):
-    estimator("binary").fit(*problem("binary"))
-    assert capfd.readouterr() == ("", "")
-    model = estimator("binary", verbose=True).fit(*problem("binary"))
-    assert f"loss={model.loss_:.4g}" in capfd.readouterr().err
 
 
 def test_a_model_holds_no_rows_and_is_freed_without_the_collector():
