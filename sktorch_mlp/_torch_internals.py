@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-Operator = Any  # an ATen overload, such as torch.ops.aten.add.Tensor
+type Operator = Any  # an ATen overload, such as torch.ops.aten.add.Tensor
 
 try:
     from torch.utils._python_dispatch import TorchDispatchMode

@@ -21,7 +21,7 @@ class Parameter:
     numbers: np.ndarray | None  # the levels as numbers, if they all are
 
     @classmethod
-    def of(cls, name: str, label: str, values: list[Any]) -> "Parameter":
+    def of(cls, name: str, label: str, values: list[Any]) -> Parameter:
         are_numbers = all(isinstance(v, Real) and not isinstance(v, bool) for v in values)
         keys = values if are_numbers else list(map(_as_text, values))
         distinct = sorted(set(keys)) if are_numbers else list(dict.fromkeys(keys))

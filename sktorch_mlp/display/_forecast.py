@@ -8,7 +8,7 @@ from .._optional import require
 from ._canvas import add_legend, literal, stacked_panels
 from ._unwrap import unwrap
 
-Curve = tuple[np.ndarray, np.ndarray]  # times and values
+type Curve = tuple[np.ndarray, np.ndarray]  # times and values
 
 _MAX_PANELS = 4
 

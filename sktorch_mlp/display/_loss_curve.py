@@ -6,7 +6,7 @@ import numpy as np
 from ._canvas import add_legend, literal, scale_for, stacked_panels
 from ._unwrap import unwrap
 
-Curves = Mapping[str, Sequence[float]]
+type Curves = Mapping[str, Sequence[float]]
 
 
 class LossCurveDisplay:

@@ -68,12 +68,12 @@ class Column:
             distinct[cell] = places.setdefault(_as_text(cell), len(places))
         return list(places), np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
 
-    def in_time_zone(self, time_zone: str | None) -> "Column":
+    def in_time_zone(self, time_zone: str | None) -> Column:
         if not (time_zone and self.time_zone):
             return self
         return Column(self.name, self._source.dt.convert_time_zone(time_zone))
 
-    def take(self, rows: np.ndarray) -> "Column":
+    def take(self, rows: np.ndarray) -> Column:
         return self if len(rows) == len(self._source) else Column(self.name, self._source[rows])
 
 

@@ -32,7 +32,7 @@ class Continuation:
     @classmethod
     def fit(
         cls, sample: np.ndarray, weights: np.ndarray | None, expansion: Expansion
-    ) -> "Continuation | None":
+    ) -> Continuation | None:
         numbers = expansion.number_columns
         columns = numbers[expansion.high[numbers] > expansion.low[numbers]]
         if not 0 < len(columns) <= _MAX_COLUMNS:

@@ -47,7 +47,7 @@ class Expansion:
         weights: np.ndarray | None,
         extremes: np.ndarray,
         n_levels: dict[int, int],
-    ) -> "Expansion":
+    ) -> Expansion:
         """``n_levels`` has an entry for each column that holds codes of categories."""
         numbers = np.array([c for c in range(sample.shape[1]) if c not in n_levels], np.int64)
         edges = _edges_by_column(sample, numbers)

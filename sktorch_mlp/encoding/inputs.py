@@ -114,7 +114,7 @@ class InputEncoder:
             outputs[rows] += factors.to(outputs) * (outputs[rows] - run(inner.numpy()))
         return outputs
 
-    def updated(self, numbers: Any, weights: np.ndarray | None, is_stream: bool) -> "InputEncoder":
+    def updated(self, numbers: Any, weights: np.ndarray | None, is_stream: bool) -> InputEncoder:
         if not self.scaling or self.expansion:
             return self
         if sparse.issparse(numbers) and not self.keeps_sparse:
@@ -141,7 +141,7 @@ class InputEncoder:
                 f"Input X has a value too large for {scaled.dtype} in column {name!r}."
             )
 
-    def _with_scaling(self, scaling: Scaling, numbers: Any) -> "InputEncoder":
+    def _with_scaling(self, scaling: Scaling, numbers: Any) -> InputEncoder:
         if not np.isfinite(sizes := scaling.center + scaling.spread).all():
             self.check_values(numbers)
             self._check_size(np.where(np.isfinite(sizes), 0, np.inf)[None])

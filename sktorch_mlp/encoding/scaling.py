@@ -21,7 +21,7 @@ class Scaling:
     n_rows: int
 
     @classmethod
-    def fit(cls, X: Any, weights: np.ndarray | None = None) -> "Scaling":
+    def fit(cls, X: Any, weights: np.ndarray | None = None) -> Scaling:
         """Means and standard deviations, leaving out NaN. Sparse columns are only scaled."""
         if sparse.issparse(X):
             X = X if weights is None else X[weights > 0]
@@ -58,7 +58,7 @@ class Scaling:
         """A constant column comes back as exactly that constant."""
         return values * self.spread + self.center
 
-    def updated(self, X: Any, weights: np.ndarray | None, is_stream: bool) -> "Scaling":
+    def updated(self, X: Any, weights: np.ndarray | None, is_stream: bool) -> Scaling:
         """Take in further rows. A stream's first ones may have been few or alike.
 
         After those, only columns that have been constant still get a spread. They have been

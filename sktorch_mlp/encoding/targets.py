@@ -48,7 +48,7 @@ class Labels:
     is_multilabel: bool
 
     @classmethod
-    def fit(cls, y: np.ndarray, classes: Any = None) -> "Labels":
+    def fit(cls, y: np.ndarray, classes: Any = None) -> Labels:
         if y.ndim == 1 and y.dtype.kind in "biuUS":
             kind = "multiclass"
         else:
@@ -94,7 +94,7 @@ class Labels:
             )
         return codes
 
-    def updated(self, y: np.ndarray, weights: np.ndarray | None, is_stream: bool) -> "Labels":
+    def updated(self, y: np.ndarray, weights: np.ndarray | None, is_stream: bool) -> Labels:
         return self
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
@@ -132,7 +132,7 @@ class Quantities:
         *,
         scaled: bool,
         is_count: bool,
-    ) -> "Quantities":
+    ) -> Quantities:
         columns = y.reshape(len(y), -1)
         scaling = Scaling.fit(columns, weights) if scaled else None
         if scaling and not np.isfinite(scaling.spread).all():
@@ -151,7 +151,7 @@ class Quantities:
             raise ValueError(f"loss='poisson' needs y >= 0, got {columns.min():g}.")
         return self.scaling.apply(columns, dtype) if self.scaling else columns.astype(dtype, "C")
 
-    def updated(self, y: np.ndarray, weights: np.ndarray | None, is_stream: bool) -> "Quantities":
+    def updated(self, y: np.ndarray, weights: np.ndarray | None, is_stream: bool) -> Quantities:
         if not self.scaling or (self.is_count and self.scaling.spread.all()):
             return self
         if self.is_count:

@@ -18,9 +18,7 @@ if TYPE_CHECKING:
     from ._base import BaseMLP
 
 
-def new_model(
-    estimator: "BaseMLP", rows: Rows, target: Any, *, is_stream: bool
-) -> tuple[Model, Any]:
+def new_model(estimator: BaseMLP, rows: Rows, target: Any, *, is_stream: bool) -> tuple[Model, Any]:
     """An untrained model, and the numbers that its encoder read in ``rows``."""
     encoder, numbers = fit_encoder(
         rows.X,
@@ -49,7 +47,7 @@ def new_model(
     return model, numbers
 
 
-def continued_model(estimator: "BaseMLP", model: Model, rows: Rows) -> tuple[Model, Any]:
+def continued_model(estimator: BaseMLP, model: Model, rows: Rows) -> tuple[Model, Any]:
     """The same networks, with what depends on the data or the parameters brought up to date."""
     _refuse_new_architecture(estimator, model)
     numbers = model.encoder.read(rows.X)
@@ -59,9 +57,7 @@ def continued_model(estimator: "BaseMLP", model: Model, rows: Rows) -> tuple[Mod
     return replace(model, encoder=encoder, target=target, loss=loss, errors=None), numbers
 
 
-def architecture_of(
-    estimator: "BaseMLP", n_inputs: int, n_outputs: int, dtype: str
-) -> Architecture:
+def architecture_of(estimator: BaseMLP, n_inputs: int, n_outputs: int, dtype: str) -> Architecture:
     dtype = "float32" if dtype == "bfloat16" else dtype  # mixed precision keeps float32 weights
     if estimator.network is not None:
         return Architecture(n_inputs, n_outputs, dtype, factory=estimator.network)
@@ -86,7 +82,7 @@ def _refuse_categories(encoder: InputEncoder) -> None:
             )
 
 
-def _refuse_new_architecture(estimator: "BaseMLP", model: Model) -> None:
+def _refuse_new_architecture(estimator: BaseMLP, model: Model) -> None:
     old = model.architecture
     new = architecture_of(estimator, old.n_inputs, old.n_outputs, estimator.dtype or old.dtype)
     is_changed = {

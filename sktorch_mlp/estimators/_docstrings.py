@@ -1,9 +1,6 @@
 """The parts of the two estimators' docstrings that are the same."""
 
 import textwrap
-from typing import TypeVar
-
-T = TypeVar("T", bound=type)
 
 _PARAMETERS = """\
 hidden_layer_sizes : int or sequence of int, default=(128,)
@@ -128,7 +125,7 @@ out_activation_ : str
 """
 
 
-def with_shared_sections(cls: T) -> T:
+def with_shared_sections[T: type](cls: T) -> T:
     """Fill in ``{parameters}`` and ``{attributes}``."""
     for name, text in (("{parameters}", _PARAMETERS), ("{attributes}", _ATTRIBUTES)):
         cls.__doc__ = (cls.__doc__ or "").replace(name, textwrap.indent(text, "    ").strip())

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def train_model(
-    estimator: "BaseMLP",
+    estimator: BaseMLP,
     model: Model,
     numbers: Any,
     rows: Rows,
@@ -57,7 +57,7 @@ def train_model(
 
 
 def _use_held_out_rows(
-    estimator: "BaseMLP", model: Model, jobs: list[Job], observer: Observer, is_own_split: bool
+    estimator: BaseMLP, model: Model, jobs: list[Job], observer: Observer, is_own_split: bool
 ) -> None:
     """Calibrate on them while they are still unseen, and then learn from them too."""
     with torch.inference_mode():
@@ -77,7 +77,7 @@ def _use_held_out_rows(
                 parameter.detach().mul_(output_factor)
 
 
-def _warn_if_cut_short(estimator: "BaseMLP", jobs: list[Job]) -> None:
+def _warn_if_cut_short(estimator: BaseMLP, jobs: list[Job]) -> None:
     """A cosine schedule, like an automatic number of epochs, is meant to run to its end."""
     settings = jobs[0].settings
     is_planned = settings.learning_rate == "cosine" and settings.solver != "lbfgs"

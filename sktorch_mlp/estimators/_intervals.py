@@ -23,7 +23,7 @@ class ErrorSummary:
     quantiles: np.ndarray
 
     @classmethod
-    def fit(cls, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> "ErrorSummary":
+    def fit(cls, predicted: np.ndarray, actual: np.ndarray, weights: np.ndarray) -> ErrorSummary:
         """``predicted`` has shape (rows, quantiles), with one column for a point prediction."""
         center, width = _center_and_width(predicted)
         errors = (actual - center) / width

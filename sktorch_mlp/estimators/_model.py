@@ -55,7 +55,7 @@ class Model:
         return state | {"learners": learners, "device": str(self.device)}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Model":
+    def from_state(cls, state: dict[str, Any]) -> Model:
         """On the device that it was saved from if this machine has that, and else on the CPU."""
         state = dict(state)
         device, build = torch.device(state.pop("device")), state["architecture"].build

@@ -32,7 +32,7 @@ class Job:
 
 
 def plan(
-    estimator: "BaseMLP",
+    estimator: BaseMLP,
     model: Model,
     numbers: Any,
     rows: Rows,
@@ -70,7 +70,7 @@ def plan(
 
 
 def _split(
-    estimator: "BaseMLP", model: Model, data: Dataset
+    estimator: BaseMLP, model: Model, data: Dataset
 ) -> list[tuple[np.ndarray, np.ndarray | None]]:
     """The rows to train on and to hold out, for each network. None can be spared from too few."""
     fraction = _defaults.validation_fraction(estimator, len(data))
@@ -88,7 +88,7 @@ def _split(
     return [(data.rows[~mask], data.rows[mask] if mask.any() else None) for mask in masks]
 
 
-def _device(estimator: "BaseMLP", model: Model, settings: Settings, n_rows: int) -> torch.device:
+def _device(estimator: BaseMLP, model: Model, settings: Settings, n_rows: int) -> torch.device:
     if estimator.device != "auto" and not model.has_lost_device:
         return requested_device(estimator.device)
     learner = model.learners[0]

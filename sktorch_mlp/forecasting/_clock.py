@@ -80,7 +80,7 @@ class Clock:
     origin: int = 0
 
     @classmethod
-    def infer(cls, times: Times | None) -> "Clock":
+    def infer(cls, times: Times | None) -> Clock:
         """The grid that holds all the times with the fewest left empty."""
         if times is None:
             return cls(TimeFormat("position"), even_grid(np.arange(2)))

@@ -77,7 +77,7 @@ class MonthGrid:
         return [length] if length > 1 and not rest else []
 
 
-Grid = CycleGrid | MonthGrid
+type Grid = CycleGrid | MonthGrid
 
 
 def even_grid(times: np.ndarray) -> CycleGrid:

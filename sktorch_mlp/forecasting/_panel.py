@@ -81,19 +81,19 @@ class Panel:
         found = np.maximum(positions, np.append(run_starts, len(self.values))[runs])
         return np.minimum(found - self._zeros, self.stops)
 
-    def tail(self, length: int) -> "Panel":
+    def tail(self, length: int) -> Panel:
         """From ``length`` steps before each series' last value to its end."""
         last = self.last_observed(self.all_series, self.stops)
         starts = np.where(last == NEVER, self.stops - 1, np.maximum(last + 1 - length, self.starts))
         return self.cut(self.all_series, starts, self.stops)
 
-    def cut(self, series: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> "Panel":
+    def cut(self, series: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Panel:
         """A copy of one stretch of each of some series."""
         ranges, steps = spread_out(starts, stops)
         cells = series[ranges], steps
         return Panel(self.read(*cells), self.read_covariates(*cells), starts, stops)
 
-    def after(self, earlier: "Panel", matches: np.ndarray, *, fill_gaps: bool) -> "Panel":
+    def after(self, earlier: Panel, matches: np.ndarray, *, fill_gaps: bool) -> Panel:
         """Join series ``i`` to series ``matches[i]`` of an earlier panel.
 
         Where both cover a step, this panel's value stands; with ``fill_gaps``, unless it is NaN.

@@ -9,8 +9,9 @@ from sklearn.utils import get_tags
 
 from ..estimators import MLPRegressor
 
-Layout = Literal["joint", "separate", "stacked"]
-Trainer = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]  # X, y, weights -> a fitted regressor
+type Layout = Literal["joint", "separate", "stacked"]
+# X, y, weights -> a fitted regressor
+type Trainer = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
 
 _STACKED_ROWS_PER_WINDOW = 4
 _MAX_STACKED_CELLS = 2**24
@@ -21,7 +22,7 @@ class Inputs:
     common: np.ndarray  # (windows, features)
     by_step: np.ndarray  # (windows, steps, features) what only that step may see
 
-    def empty_like(self, n_windows: int) -> "Inputs":
+    def empty_like(self, n_windows: int) -> Inputs:
         parts = self.common, self.by_step
         return Inputs(*(np.empty((n_windows, *part.shape[1:]), part.dtype) for part in parts))
 

@@ -14,12 +14,12 @@ from sklearn.utils import check_array
 from ._clock import TimeFormat, Times
 from ._dates import looks_like_date
 
-Kind = Literal["number", "category", "time", "text"]
+type Kind = Literal["number", "category", "time", "text"]
 
 _LARGEST = 1e100  # so that squares cannot overflow
 
 
-def as_table(data: Any, name: str) -> "Table":
+def as_table(data: Any, name: str) -> Table:
     table: Table
     if dependencies.is_pandas_dataframe(data):
         table = PandasTable(data, name, data.columns.tolist())
@@ -72,7 +72,7 @@ class Table(ABC):
         stored = zip(self.labels, self._stored_kinds(), strict=True)
         return {label: self._text_kind(label) if kind == "text" else kind for label, kind in stored}
 
-    def select(self, labels: list[Hashable]) -> "Table":
+    def select(self, labels: list[Hashable]) -> Table:
         """Some columns of a data frame; a single one counts as a Series."""
         return replace(self, data=self.data[labels], labels=labels, is_flat=len(labels) == 1)
 
@@ -85,7 +85,7 @@ class Table(ABC):
         else:
             values = np.column_stack([self._parse_numbers(label) for label in labels])
         if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)).item() > _LARGEST:
-            row, column = np.argwhere(np.abs(values.astype(float)) > _LARGEST)[0]
+            row, column = np.argwhere(np.abs(values.astype(float)) > _LARGEST)[0].tolist()
             raise ValueError(
                 f"{self._describe(labels[column])} contains infinity or a value beyond {_LARGEST} "
                 f"in row {row}. Replace it, with NaN if the value is unknown."
@@ -96,7 +96,7 @@ class Table(ABC):
     def factorize(self, label: Hashable) -> tuple[np.ndarray, np.ndarray]:
         """A column's distinct values, and each row's position among them (-1 if missing)."""
 
-    def take(self, mask: np.ndarray) -> "Table":
+    def take(self, mask: np.ndarray) -> Table:
         return replace(self, data=self.data[mask])
 
     def times(self, label: Hashable, pattern: str | None) -> Times:
@@ -115,7 +115,7 @@ class Table(ABC):
         """Rows without a time or anything else, such as spreadsheets leave at the end."""
         return np.zeros(len(self), bool)
 
-    def with_columns_from_index(self, labels: Sequence[Hashable]) -> "Table":
+    def with_columns_from_index(self, labels: Sequence[Hashable]) -> Table:
         return self
 
     @abstractmethod

@@ -64,7 +64,7 @@ class Task:
             per_step += 8 * (1 + len(self.cycles))
         return min(MAX_WINDOWS, max(256, MAX_CELLS // int(self._width + per_step * self.n_outputs)))
 
-    def normalized(self, normalize: Normalization) -> "Task":
+    def normalized(self, normalize: Normalization) -> Task:
         return replace(self, windows=replace(self.windows, normalize=normalize))
 
     def batches(self, n_rows: int) -> Iterator[slice]:

@@ -10,7 +10,7 @@ from ._baseline import make_guesses
 from ._gaps import fill_gaps
 from ._scales import Scales
 
-Normalization = Literal["window", "series"] | None
+type Normalization = Literal["window", "series"] | None
 
 MIN_RECENT = 8  # changes that a window's unit is measured on, however few the lags
 

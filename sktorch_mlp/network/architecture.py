@@ -31,8 +31,8 @@ ACTIVATIONS: dict[str, type[nn.Module]] = {
 NORMALIZATIONS: dict[str, type[nn.Module]] = {"batch": nn.BatchNorm1d, "layer": nn.LayerNorm}
 INITS = ("glorot_uniform", "he", "torch")
 
-Init = str | Callable[[Tensor], Any]
-NetworkFactory = Callable[[int, int], nn.Module]
+type Init = str | Callable[[Tensor], Any]
+type NetworkFactory = Callable[[int, int], nn.Module]
 
 _COPIES_IN_TRAINING = 5  # weights, gradients, two optimizer moments and the best weights
 

@@ -22,7 +22,7 @@ PURE_LAYERS: set[type[nn.Module]] = {
     *(nn.Conv1d, nn.Conv2d, nn.MaxPool1d, nn.MaxPool2d, nn.AvgPool1d, nn.AvgPool2d),
 }
 
-Dropout = Callable[[Tensor, float], Tensor]
+type Dropout = Callable[[Tensor, float], Tensor]
 
 MIN_SPARSE_INPUTS = 1024  # narrower sparse rows are faster as dense batches
 _NARROW = 32

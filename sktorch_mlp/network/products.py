@@ -16,7 +16,7 @@ from torch import Tensor
 
 from .._torch_internals import has_onednn_linear, onednn_linear
 
-BoundCall = Callable[[], Any]
+type BoundCall = Callable[[], Any]
 
 # All sizes are in multiply-adds.
 _TINY = 20_000  # on any processor the call then costs more than the work, and NumPy's is cheapest

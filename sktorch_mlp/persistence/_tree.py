@@ -6,16 +6,14 @@ and old models still open.
 
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-T = TypeVar("T", bound=type)
 
 _SAVED_TYPES: dict[str, type] = {}
 
 
-def saved(cls: T) -> T:
+def saved[T: type](cls: T) -> T:
     """Let a dataclass be saved. Its name and ``init`` fields become part of the format."""
     if _SAVED_TYPES.setdefault(cls.__name__, cls).__module__ != cls.__module__:
         raise TypeError(f"Two saved types are named {cls.__name__}.")

@@ -13,7 +13,7 @@ from .._chunks import row_chunks
 from ..network.inference import as_tensor
 from .devices import has_room_for
 
-Index = Any  # row numbers: an array for data on the host, a tensor for data on an accelerator
+type Index = Any  # row numbers: an array for data on the host, a tensor for data on an accelerator
 
 _UPLOAD_VALUES = 2**20
 
@@ -49,10 +49,10 @@ class Dataset:
     def is_sparse(self) -> bool:
         return sparse.issparse(self.X)
 
-    def subset(self, rows: np.ndarray) -> "Dataset":
+    def subset(self, rows: np.ndarray) -> Dataset:
         return replace(self, rows=rows)
 
-    def placed_on(self, device: torch.device) -> "Dataset":
+    def placed_on(self, device: torch.device) -> Dataset:
         """Move the data to an accelerator if it fits. What stays behind streams batch by batch."""
         if device.type == "cpu" or self.is_sparse or self.through:
             return self

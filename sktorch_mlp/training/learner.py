@@ -63,7 +63,7 @@ class Learner:
         self._unloaded_solver: SolverState | None = None
 
     @classmethod
-    def from_state(cls, module: nn.Module, state: LearnerState) -> "Learner":
+    def from_state(cls, module: nn.Module, state: LearnerState) -> Learner:
         module.load_state_dict({name: torch.from_numpy(w) for name, w in state.weights.items()})
         learner = cls(module, np.random.RandomState(0))
         learner.rng.set_state(state.random_state)

@@ -31,7 +31,7 @@ class Call:
     def inputs(self) -> Iterator[Tensor]:
         return _tensors_in([*self.args, *self.kwargs.values()])
 
-    def map_tensors(self, function: Callable[[Tensor], Tensor]) -> "Call":
+    def map_tensors(self, function: Callable[[Tensor], Tensor]) -> Call:
         def visit(node: Any) -> Any:
             return function(node) if isinstance(node, Tensor) else map_children(visit, node)
 

@@ -8,7 +8,7 @@ import torch
 
 from ..network.losses import Loss
 
-OptimizerFactory = Callable[..., torch.optim.Optimizer]
+type OptimizerFactory = Callable[..., torch.optim.Optimizer]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -63,7 +63,7 @@ def test_the_callers_data_is_unchanged(preprocessing):
     given = [part.astype(np.float32) for part in (*problem("regression"), np.arange(100))]
     before = [part.copy() for part in given]
     estimator("regression", preprocessing=preprocessing).fit(*given).predict(given[0])
-    assert all(map(np.array_equal, given, before))
+    assert all(map(np.array_equal, given, before, strict=True))
 
 
 @pytest.mark.parametrize("kind", ["regression", "multiclass"])
