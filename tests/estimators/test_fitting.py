@@ -74,12 +74,16 @@ def test_validation_rows_are_recorded_without_early_stopping(kind):
     assert_array_equal(outputs(model, X), unwatched)
 
 
-def test_validation_rows_pass_through_a_pipeline():
+@pytest.mark.parametrize("is_requested", [False, True])
+def test_validation_rows_pass_through_a_pipeline(is_requested):
     X, y = problem("regression")
     X_val, y_val = problem("regression", seed=1)
     with sklearn.config_context(enable_metadata_routing=True):
         model = estimator("regression", early_stopping=False)
         pipeline = make_pipeline(MinMaxScaler(), model)
+        if is_requested:
+            model.set_fit_request(X_val=True, y_val=True)
+            pipeline.set_params(transform_input=["X_val"])
         pipeline.fit(X, y, X_val=X_val, y_val=y_val)
         assert model.validation_scores_[-1] == pytest.approx(pipeline.score(X_val, y_val), abs=1e-5)
 
